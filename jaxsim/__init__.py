@@ -1,0 +1,69 @@
+"""A high-throughput simulation engine: pure JAX environments, search and learning.
+
+Names load on first use, so importing the package starts nothing and costs nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from jaxsim import agents as agents
+    from jaxsim import envs as envs
+    from jaxsim import search as search
+    from jaxsim.core import random as random
+    from jaxsim.core.conformance import check_env as check_env
+    from jaxsim.core.devices import use_all_cores as use_all_cores
+    from jaxsim.core.env import Env as Env
+    from jaxsim.core.errors import InputError as InputError
+    from jaxsim.core.evaluation import Evaluation as Evaluation
+    from jaxsim.core.evaluation import evaluate as evaluate
+    from jaxsim.core.pytree import PyTree as PyTree
+    from jaxsim.core.pytree import field as field
+    from jaxsim.core.spaces import Box as Box
+    from jaxsim.core.spaces import Dict as Dict
+    from jaxsim.core.spaces import Discrete as Discrete
+    from jaxsim.core.spaces import MultiDiscrete as MultiDiscrete
+    from jaxsim.core.trajectories import rollout as rollout
+    from jaxsim.core.vector import VectorEnv as VectorEnv
+    from jaxsim.envs import env_names as env_names
+    from jaxsim.envs import make as make
+
+__version__ = "0.1.0"
+
+_MODULES = {
+    "agents": "agents",
+    "envs": "envs",
+    "random": "core.random",
+    "search": "search",
+}
+_NAMES = {
+    "Box": "core.spaces",
+    "Dict": "core.spaces",
+    "Discrete": "core.spaces",
+    "Env": "core.env",
+    "Evaluation": "core.evaluation",
+    "InputError": "core.errors",
+    "MultiDiscrete": "core.spaces",
+    "PyTree": "core.pytree",
+    "VectorEnv": "core.vector",
+    "check_env": "core.conformance",
+    "env_names": "envs",
+    "evaluate": "core.evaluation",
+    "field": "core.pytree",
+    "make": "envs",
+    "rollout": "core.trajectories",
+    "use_all_cores": "core.devices",
+}
+__all__ = sorted([*_MODULES, *_NAMES])
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"jaxsim.{_MODULES[name]}")
+    if name in _NAMES:
+        return getattr(import_module(f"jaxsim.{_NAMES[name]}"), name)
+    raise AttributeError(f"module 'jaxsim' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

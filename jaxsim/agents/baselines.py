@@ -1,0 +1,50 @@
+"""Agents that suit any environment and know nothing of it."""
+
+import dataclasses
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from jaxsim.core import random, spaces
+from jaxsim.core.env import Env, overrides
+from jaxsim.core.errors import InputError
+from jaxsim.core.pytree import PyTree
+
+
+def _action_count(env: Env) -> int:
+    if not isinstance(env.action_space, spaces.Discrete):
+        raise InputError(f"Probabilities need Discrete actions, not {env.action_space}.")
+    return env.action_space.n
+
+
+class Random(PyTree):
+    """Draws uniformly from the legal actions."""
+
+    def __call__(self, env: Env, state: Any, key: jax.Array) -> Any:
+        legal = env.legal(state) if overrides(env, "legal") else None
+        if legal is None:
+            return spaces.sample(env.action_space, key)
+        return random.choose(key, jnp.asarray(legal))
+
+    def probabilities(self, env: Env, state: Any) -> jax.Array:
+        legal = jnp.ones(_action_count(env), jnp.float32) * jnp.asarray(env.legal(state))
+        return legal / jnp.maximum(legal.sum(), 1)
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class Constant:
+    """Always takes the same action."""
+
+    action: Any
+
+    def __call__(self, env: Env, state: Any, key: jax.Array) -> Any:
+        return self.action if isinstance(self.action, dict) else jnp.asarray(self.action)
+
+    def check(self, env: Env) -> None:
+        action = jnp.asarray(self.action) if isinstance(self.action, list | tuple) else self.action
+        spaces.check_member(env.action_space, action, "Constant's action")
+
+    def probabilities(self, env: Env, state: Any) -> jax.Array:
+        return jax.nn.one_hot(self.action, _action_count(env), dtype=jnp.float32)

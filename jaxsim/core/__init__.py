@@ -1,0 +1,1 @@
+"""The Env contract, spaces, keys, and the driver that runs batches of episodes."""

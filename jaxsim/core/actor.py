@@ -1,0 +1,130 @@
+"""An agent at work on a batch: its draws, and its memory, one copy an episode."""
+
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+
+from jaxsim.core import batch as batches
+from jaxsim.core import random
+from jaxsim.core.batch import Batch, Stream
+from jaxsim.core.env import Agent, Env, check_is_env
+from jaxsim.core.errors import InputTypeError
+from jaxsim.core.pytree import PyTree
+
+Memory = list[jax.Array]
+"""The agent's leaves that change within an episode, each with a leading axis of lanes."""
+
+
+def check_agent(env: Env, agent: Agent) -> None:
+    """Refuse what is no agent, and let an agent with a `check(env)` method refuse the env."""
+    check_is_env(env)
+    if not callable(agent) or isinstance(agent, type):
+        raise InputTypeError(
+            f"agent must be callable as agent(env, state, key), but it is {agent!r}. "
+            "To get one by name, use jaxsim.agents.make(name, env)."
+        )
+    if hasattr(agent, "check"):
+        agent.check(env)
+
+
+def reset_agent(agent: Any, env: Env, key: jax.Array) -> Any:
+    return agent.reset(env, key) if hasattr(agent, "reset") else agent
+
+
+def update_agent(agent: Any, env: Env, *transition: Any) -> Any:
+    """`transition` is the state, action, reward, next state and a key."""
+    return agent.update(env, *transition) if hasattr(agent, "update") else agent
+
+
+class Actor(PyTree):
+    """An env and an agent, as one pytree that `jit` accepts even if the agent is a function."""
+
+    env: Env
+    agent: Any
+
+    @classmethod
+    def checked(cls, env: Env, agent: Agent, key: jax.Array) -> Self:
+        check_agent(env, agent)
+        random.check_key(key)
+        return cls(env=env, agent=agent)
+
+    @property
+    def remembers(self) -> bool:
+        return hasattr(self.agent, "reset") or hasattr(self.agent, "update")
+
+    def start(self, batch: Batch) -> Memory:
+        if not self.remembers:
+            return []
+        return jax.vmap(_MemoryLayout(self).fresh)(batch.keys(Stream.AGENT_RESET))
+
+    def restart(self, memory: Memory, batch: Batch, lanes: jax.Array) -> Memory:
+        """Wipe the memory of the lanes marked True, whose episodes have just begun."""
+        if not self.remembers:
+            return []
+        keys = batch.keys(Stream.AGENT_RESET)
+        return batches.refresh(memory, lanes, _MemoryLayout(self).fresh, keys)
+
+    def act(self, memory: Memory, batch: Batch) -> Any:
+        recall = _MemoryLayout(self).join if self.remembers else lambda _: self.agent
+
+        def act_once(memory: Memory, state: Any, key: jax.Array) -> Any:
+            return recall(memory)(self.env, state, key)
+
+        return jax.vmap(act_once)(memory, batch.state, batch.keys(Stream.AGENT))
+
+    def update(
+        self, memory: Memory, batch: Batch, actions: Any, reward: jax.Array, next_state: Any
+    ) -> Memory:
+        """`batch` is from before the step, and `next_state` from before any reset."""
+        if not self.remembers:
+            return []
+        layout = _MemoryLayout(self)
+
+        def update_once(memory: Memory, *transition: Any) -> Memory:
+            return layout.split(update_agent(layout.join(memory), self.env, *transition))
+
+        keys = batch.keys(Stream.AGENT_UPDATE)
+        return jax.vmap(update_once)(memory, batch.state, actions, reward, next_state, keys)
+
+
+class _Holder(PyTree):
+    agent: Any
+
+
+def _flatten(agent: Any) -> tuple[list[Any], Any]:
+    """Flatten inside a holder, so that an agent that is no pytree has no leaves."""
+    return jax.tree.flatten(_Holder(agent=agent))
+
+
+class _MemoryLayout:
+    """Which leaves of an agent change. The others, such as weights, are not copied to each lane."""
+
+    def __init__(self, actor: Actor) -> None:
+        self.actor = actor
+        jax.eval_shape(lambda actor: self._inspect(actor), actor)
+
+    def _inspect(self, actor: Actor) -> None:
+        env, key = actor.env, jax.random.key(0)
+        fresh = reset_agent(actor.agent, env, key)
+        state = env.init(key)
+        action = fresh(env, state, key)
+        updated = update_agent(fresh, env, state, action, jnp.float32(0), state, key)
+        before, self.structure = _flatten(fresh)
+        after, _ = _flatten(updated)
+        origins = {id(leaf): index for index, leaf in enumerate(_flatten(actor.agent)[0])}
+        pairs = list(zip(before, after, strict=True))
+        self.origins = [origins.get(id(old)) if old is new else None for old, new in pairs]
+        self.dtypes = [jax.typeof(jnp.asarray(new)).dtype for _, new in pairs]
+
+    def fresh(self, key: jax.Array) -> Memory:
+        return self.split(reset_agent(self.actor.agent, self.actor.env, key))
+
+    def split(self, agent: Any) -> Memory:
+        parts = zip(_flatten(agent)[0], self.origins, self.dtypes, strict=True)
+        return [jnp.asarray(leaf, dtype) for leaf, origin, dtype in parts if origin is None]
+
+    def join(self, memory: Memory) -> Any:
+        given, changing = _flatten(self.actor.agent)[0], iter(memory)
+        leaves = [next(changing) if origin is None else given[origin] for origin in self.origins]
+        return jax.tree.unflatten(self.structure, leaves).agent

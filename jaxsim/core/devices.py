@@ -1,0 +1,91 @@
+"""Devices: how many to use, how to split lanes among them, and how much memory each has."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import psutil
+from jax.sharding import AxisType, Mesh, PartitionSpec
+
+from jaxsim.core.errors import InputError, check_count
+
+AXIS = "lanes"
+SPLIT, SHARED = PartitionSpec(AXIS), PartitionSpec()
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+def use_all_cores() -> int:
+    """Make one CPU device for each core that this process may use, and return how many.
+
+    XLA runs a compiled loop on about one core. Call this before JAX computes anything.
+    """
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    cores = cores or 1
+    try:
+        jax.config.update("jax_num_cpu_devices", cores)
+    except RuntimeError as error:
+        if len(jax.local_devices(backend="cpu")) < cores:
+            raise RuntimeError(
+                "JAX has already started. Call jaxsim.use_all_cores() before making any key, "
+                "array or environment."
+            ) from error
+    return cores
+
+
+def device_count(wanted: int | None) -> int:
+    """How many devices to use: all local ones by default, and one inside a `shard_map`."""
+    if wanted is not None:
+        check_count("devices", wanted, high=jax.local_device_count())
+    if jax.sharding.get_abstract_mesh().manual_axes:
+        return 1
+    return wanted or jax.local_device_count()
+
+
+def mesh(devices: int) -> Mesh:
+    return Mesh(np.array(jax.local_devices()[:devices]), (AXIS,), axis_types=(AxisType.Auto,))
+
+
+def sharded(
+    function: Callable[..., Any], devices: int, in_specs: Any, out_specs: Any
+) -> Callable[..., Any]:
+    """`function`, run on each device's share of the arguments marked `SPLIT`."""
+    if devices == 1:
+        return function
+    # With check_vma, a loop whose carry starts as a constant would raise.
+    return jax.shard_map(
+        function, mesh=mesh(devices), in_specs=in_specs, out_specs=out_specs, check_vma=False
+    )
+
+
+def on_cpu() -> bool:
+    return jax.default_backend() == "cpu"
+
+
+def host_memory() -> int:
+    """Bytes of main memory, within the container's limit if there is one."""
+    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
+    total = int(psutil.virtual_memory().total)
+    return min(total, int(limit)) if limit.isdigit() else total
+
+
+def device_memory() -> int:
+    """Bytes that one device can use. CPU devices share the main memory."""
+    stats = jax.local_devices()[0].memory_stats() or {}
+    return int(stats.get("bytes_limit") or host_memory() // jax.local_device_count())
+
+
+def check_fits(what: str, needed: float, available: float, fix: str) -> None:
+    """Refuse work that would run out of memory, before any is allocated."""
+    if needed > available:
+        raise InputError(
+            f"{what} needs about {needed / 1e9:,.1f} GB of memory, but there is "
+            f"{available / 1e9:,.1f} GB. {fix}"
+        )
+
+
+def memory_of(devices: int) -> int:
+    """Bytes that this many devices can use together."""
+    return host_memory() if on_cpu() else devices * device_memory()

@@ -1,0 +1,157 @@
+"""Spaces: the shapes, types and bounds of actions and observations."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxsim.core import random
+from jaxsim.core.errors import InputError, check_count
+
+
+@dataclasses.dataclass(frozen=True)
+class Discrete:
+    """One integer from 0 to `n` - 1."""
+
+    n: int
+    shape = ()
+    dtype = np.dtype(np.int32)
+    low = 0
+
+    def __post_init__(self) -> None:
+        check_count("Discrete's n", self.n)
+
+    @property
+    def high(self) -> int:
+        return self.n - 1
+
+    def sample(self, key: jax.Array) -> jax.Array:
+        return random.randint(key, self.n)
+
+
+class MultiDiscrete:
+    """An array of integers, each from 0 to its entry in `nvec`, less one."""
+
+    dtype = np.dtype(np.int32)
+    low = 0
+
+    def __init__(self, nvec: Sequence[Any] | np.ndarray) -> None:
+        self.nvec = np.asarray(nvec)
+        if self.nvec.dtype.kind not in "iu" or np.any(self.nvec < 1):
+            raise InputError(f"MultiDiscrete takes whole numbers of at least 1, not {nvec!r}.")
+        self.shape: tuple[int, ...] = self.nvec.shape
+        self.high = self.nvec - 1
+
+    def sample(self, key: jax.Array) -> jax.Array:
+        return random.randint(key, self.nvec, self.shape)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, MultiDiscrete) and np.array_equal(self.nvec, other.nvec)
+
+    def __hash__(self) -> int:
+        return hash(self.shape)
+
+    def __repr__(self) -> str:
+        return f"MultiDiscrete({np.array2string(self.nvec, separator=', ')})"
+
+
+class Box:
+    """An array with each entry from `low` to `high`, both included. Bounds may be infinite."""
+
+    def __init__(
+        self, low: Any, high: Any, shape: Sequence[int] | None = None, dtype: Any = np.float32
+    ) -> None:
+        # A bound that is computed from a traced coefficient stays traced.
+        self.low, self.high = (
+            bound if isinstance(bound, jax.core.Tracer) else np.asarray(bound)
+            for bound in (low, high)
+        )
+        implied = np.broadcast_shapes(self.low.shape, self.high.shape)
+        self.shape: tuple[int, ...] = implied if shape is None else tuple(shape)
+        self.dtype = np.dtype(dtype)
+
+    def sample(self, key: jax.Array) -> jax.Array:
+        """Uniform between finite bounds; otherwise normal, folded away from a finite bound."""
+        if not jnp.issubdtype(self.dtype, jnp.floating):
+            low = jnp.asarray(self.low, jnp.int32)
+            span = jnp.asarray(self.high, jnp.int32) - low + 1
+            return (low + random.randint(key, span, self.shape)).astype(self.dtype)
+        low, high = jnp.asarray(self.low, jnp.float32), jnp.asarray(self.high, jnp.float32)
+        unit = random.uniform(key, self.shape)
+        normal = jax.scipy.special.ndtri(jnp.maximum(unit, 2.0**-25))
+        value = jnp.where(
+            jnp.isfinite(low),
+            jnp.where(jnp.isfinite(high), low + (high - low) * unit, low + jnp.abs(normal)),
+            jnp.where(jnp.isfinite(high), high - jnp.abs(normal), normal),
+        )
+        return value.astype(self.dtype)
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Box)
+            and (self.shape, self.dtype) == (other.shape, other.dtype)
+            and bool(np.all(self.low == other.low) and np.all(self.high == other.high))
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.shape, self.dtype))
+
+    def __repr__(self) -> str:
+        return f"Box({self.low.min()}, {self.high.max()}, {self.shape}, {self.dtype})"
+
+
+class Dict(dict[str, Any]):
+    """Named spaces. A plain dict serves as well, but has no `sample` method."""
+
+    def sample(self, key: jax.Array) -> dict[str, Any]:
+        return {
+            name: sample(self[name], random.fold_in(key, index))
+            for index, name in enumerate(sorted(self))
+        }
+
+
+Space: TypeAlias = Discrete | MultiDiscrete | Box | Mapping[str, Any]
+
+
+def sample(space: Space, key: jax.Array) -> Any:
+    """A random member of any space, a plain dict of spaces included."""
+    return (Dict(space) if isinstance(space, Mapping) else space).sample(key)
+
+
+def misfit(space: Space, value: Any, name: str, batch: tuple[int, ...] = ()) -> str | None:
+    """Why `value`, with leading axes `batch`, is not in `space`; None if it is.
+
+    Of a traced value, only the shape and the kind of number can be checked.
+    """
+    if isinstance(space, Mapping):
+        if not isinstance(value, Mapping) or set(value) != set(space):
+            given = sorted(value) if isinstance(value, Mapping) else type(value).__name__
+            return f"{name} must be a dict with the keys {sorted(space)}, not {given}"
+        reasons = (misfit(space[k], value[k], f"{name}[{k!r}]", batch) for k in space)
+        return next(filter(None, reasons), None)
+    array = value if isinstance(value, jax.core.Tracer) else np.asarray(value)
+    if array.shape != (*batch, *space.shape):
+        return f"{name} has shape {array.shape}, but must have shape {(*batch, *space.shape)}"
+    if array.dtype.kind not in ("biuf" if space.dtype.kind == "f" else "biu"):
+        return f"{name} has dtype {array.dtype}, but {space} holds {space.dtype}"
+    if any(isinstance(x, jax.core.Tracer) for x in (array, space.low, space.high)):
+        return None
+    low, high = space.low, space.high
+    if space.dtype.kind == "f":  # Compare in one precision: 0.1 as a float32 exceeds 0.1.
+        array, low, high = (np.asarray(x, space.dtype) for x in (array, low, high))
+    outside = ~((array >= low) & (array <= high))
+    if outside.any():
+        return f"{name} holds {array[outside][0]}, which is outside {_describe(space)}"
+    return None
+
+
+def check_member(space: Space, value: Any, name: str, batch: tuple[int, ...] = ()) -> None:
+    if reason := misfit(space, value, name, batch):
+        raise InputError(f"{reason}.")
+
+
+def _describe(space: Discrete | MultiDiscrete | Box) -> str:
+    return f"the range 0 to {space.high}" if isinstance(space, Discrete) else repr(space)

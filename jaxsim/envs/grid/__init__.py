@@ -1,0 +1,1 @@
+"""Worlds of cells to walk through."""
