@@ -1,0 +1,25 @@
+from pathlib import Path
+
+import jax
+import pytest
+from hypothesis import settings
+
+# Two devices, so that every test of the driver goes through shard_map.
+jax.config.update("jax_num_cpu_devices", 2)
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def key():
+    return jax.random.key(0)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Reference data that may not be committed, kept beside the checkout."""
+    folder = Path(__file__).parents[2] / "shared"
+    if not folder.is_dir():
+        pytest.skip("needs the reference data in ../shared")
+    return folder

@@ -1,0 +1,3 @@
+from tests.envs.catalogue import Case
+
+CASES = {"go_right": Case(settings={}, changes={}, random_start=False)}
