@@ -1,0 +1,1 @@
+"""Ours beside the fastest peer, in one run: `python -m benchmarks --help`."""

@@ -1,0 +1,1 @@
+"""One module a subject. Each has `run()`, which yields `Comparison`s."""
