@@ -5,11 +5,12 @@ from collections.abc import Callable
 from jaxsim.agents.baselines import Random
 from jaxsim.core.env import Agent, Env, check_is_env
 from jaxsim.core.errors import unknown_name
+from jaxsim.search import Lookahead
 
 
 def _makers(env: Env) -> dict[str, Callable[[], Agent]]:
     check_is_env(env)
-    makers: dict[str, Callable[[], Agent]] = {"random": Random}
+    makers: dict[str, Callable[[], Agent]] = {"random": Random, "greedy": Lookahead}
     for name, strategy in env.strategies().items():
         makers[name] = lambda strategy=strategy: strategy  # type: ignore[misc]
     return makers
