@@ -1,0 +1,3 @@
+from tests.envs.catalogue import Case
+
+CASES = {"connect_four": Case(settings={}, changes={}, random_start=False)}
