@@ -1,0 +1,64 @@
+"""A biased coin for every cell of a plane, from under half a random word a cell.
+
+A coin is heads if its uniform draw is below its probability. The two are compared from the top
+binary digit down, 32 cells at once, one random word a digit. After 10 digits only one cell in
+1,024 is still tied, and each of those gets 31 more digits of its own.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxsim.core import random
+
+DIGITS = 10
+# Further ties in a word share the last draw. Only 2 words in 10**10 have any.
+TIES = 4
+
+
+def xoroshiro(first: jax.Array, second: jax.Array) -> Iterator[jax.Array]:
+    """The uint32 outputs of xoroshiro64**, a third of the cost of Threefry's.
+
+    Blackman and Vigna, "Scrambled linear pseudorandom number generators", 2021.
+    """
+    while True:
+        yield _rotate(first * np.uint32(0x9E3779BB), 5) * np.uint32(5)
+        second = second ^ first
+        first, second = _rotate(first, 26) ^ second ^ second << 9, _rotate(second, 13)
+
+
+def _rotate(word: jax.Array, places: int) -> jax.Array:
+    return word << places | word >> (32 - places)
+
+
+def _threshold(probability: Any) -> tuple[list[jax.Array], jax.Array]:
+    """The leading digits, each as a word of all ones or all zeros, and the next 31 as a number."""
+    scaled = jnp.clip(jnp.asarray(probability, jnp.float32), 0, 1) * 2**DIGITS
+    leading = jnp.minimum(jnp.floor(scaled), 2**DIGITS - 1)  # so 1 is 0.111...
+    digits = [-(leading.astype(jnp.uint32) >> place & 1) for place in reversed(range(DIGITS))]
+    return digits, ((scaled - leading) * 2.0**31).astype(jnp.uint32)
+
+
+def toss(key: jax.Array, marked: jax.Array, if_marked: Any, otherwise: Any) -> jax.Array:
+    """A plane of independent coins, with one probability where `marked` is set and one elsewhere.
+
+    Bits past the last row are tossed too.
+    """
+    words = xoroshiro(*random.bit_pairs(key, marked.shape))
+    marked_digits, marked_rest = _threshold(if_marked)
+    other_digits, other_rest = _threshold(otherwise)
+    heads, tied = jnp.zeros_like(marked), ~jnp.zeros_like(marked)
+    for marked_digit, other_digit in zip(marked_digits, other_digits, strict=True):
+        digit = marked & marked_digit | ~marked & other_digit
+        differs = tied & next(words)
+        heads, tied = heads | differs & digit, tied ^ differs
+    for tie in range(TIES):
+        later = tied & (tied - 1) if tie < TIES - 1 else np.uint32(0)
+        draw, zero = next(words) >> 1, np.uint32(0)
+        below = jnp.where(draw < marked_rest, marked, zero)
+        below |= jnp.where(draw < other_rest, ~marked, zero)
+        heads, tied = heads | (tied ^ later) & below, later
+    return heads
