@@ -1,5 +1,6 @@
 """Random Connect Four beside pgx, in a user's own loop and through `evaluate`."""
 
+import itertools
 from collections.abc import Iterator
 
 import jax
@@ -8,11 +9,11 @@ import jax.numpy as jnp
 import jaxsim
 from benchmarks.timing import Comparison, Rate, repeat, time_compiled_calls, time_loop
 
-SECONDS = 2.0
+SECONDS = 1.0
 STEPS_A_CALL = 2**18
 
 
-def pgx_loop(envs: int) -> Rate:
+def pgx_loop(envs: int, shape: tuple[int, ...]) -> Rate:
     import pgx
     from pgx.experimental import act_randomly, auto_reset
 
@@ -24,37 +25,30 @@ def pgx_loop(envs: int) -> Rate:
         action_key, env_key = jax.random.split(key)
         actions = act_randomly(action_key, state.legal_action_mask)
         state = env_step(state, actions, jax.random.split(env_key, envs))
-        return state, seen ^ state.observation, rewards + state.rewards
+        return state, seen ^ state.observation.reshape(seen.shape), rewards + state.rewards
 
     state = jax.jit(jax.vmap(env.init))(jax.random.split(jax.random.key(0), envs))
-    carry = state, jnp.zeros_like(state.observation), jnp.zeros_like(state.rewards)
+    carry = state, jnp.zeros((envs, *shape), bool), jnp.zeros_like(state.rewards)
     return time_loop(repeat(step, steps), (jax.random.key(1), carry), envs * steps, SECONDS)
 
 
-def our_loop(envs: int, draw) -> Rate:
+def our_loop(envs: int, shape: tuple[int, ...], draw) -> Rate:
     """`draw(key, legal)` is the user's own choice of actions."""
     vector, steps = jaxsim.VectorEnv(jaxsim.make("connect_four"), envs), STEPS_A_CALL // envs
 
     def step(key, carry):
         batch, legal, seen, rewards = carry
         batch, result = vector.step(batch, draw(key, legal))
-        return batch, result.legal, seen ^ result.observation, rewards + result.reward
+        return batch, result.legal, seen ^ result.observation.reshape(seen.shape), rewards + result.reward
 
-    batch, observation = vector.reset(jax.random.key(0))
-    carry = batch, vector.legal(batch), jnp.zeros_like(observation), jnp.zeros(envs)
+    batch, _ = vector.reset(jax.random.key(0))
+    carry = batch, vector.legal(batch), jnp.zeros((envs, *shape), bool), jnp.zeros(envs)
     return time_loop(repeat(step, steps), (jax.random.key(1), carry), envs * steps, SECONDS)
 
 
 def by_categorical(key, legal):
     """As pgx's `act_randomly` draws them: a random number for every column."""
     return jax.random.categorical(key, jnp.where(legal, 0.0, -jnp.inf))
-
-
-def by_one_uniform(key, legal):
-    """One `jax.random` number a game, counted off along the open columns."""
-    counts = legal.astype(jnp.float32) @ jnp.triu(jnp.ones((7, 7)))
-    rank = jax.random.uniform(key, (len(legal), 1)) * counts[:, -1:]
-    return (counts <= rank).sum(axis=1)
 
 
 def by_choose(key, legal):
@@ -69,16 +63,16 @@ def our_evaluate(games: int) -> Rate:
 
 
 def run() -> Iterator[Comparison]:
-    peers = {envs: pgx_loop(envs) for envs in (64, 1024, 16_384)}
-    for envs, peer in peers.items():
-        for name, draw, target in (
-            ("jaxsim.random.choose", by_choose, 4),
-            ("one jax.random.uniform", by_one_uniform, 4),
-            ("jax.random.categorical", by_categorical, None),
-        ):
-            work = f"Connect Four, VectorEnv of {envs:,}, actions by {name}"
-            yield Comparison(work, "steps", our_loop(envs, draw), "pgx", peer, target)
-    best = max(peers.values(), key=lambda rate: rate.per_cpu_second)
+    # On a CPU, XLA reads any [6, 7, 2] array slowly, whoever made it. A dense layer reads it flat.
+    readings = {"flat": (84,), "as planes": (6, 7, 2)}
+    draws = {"jaxsim.random.choose": by_choose, "jax.random.categorical": by_categorical}
+    peers = []
+    for envs, (reading, shape) in itertools.product((64, 1024, 16_384), readings.items()):
+        peers.append(pgx_loop(envs, shape))
+        for name, draw in draws.items():
+            work = f"Connect Four, VectorEnv of {envs:,}, read {reading}, {name}"
+            yield Comparison(work, "steps", our_loop(envs, shape, draw), "pgx", peers[-1], 3)
+    best = max(peers, key=lambda rate: rate.per_cpu_second)
     for games in 4096, 200_000:
         work = f"Connect Four, evaluate of {games:,} games"
         yield Comparison(work, "steps", our_evaluate(games), "pgx", best, 5)

@@ -14,6 +14,11 @@ ROWS, COLUMNS = 6, 7
 _STRIDE = ROWS + 1
 _LEFT_COLUMNS = 4
 _LEFT_BITS = _LEFT_COLUMNS * _STRIDE
+# [7, 2]: the bottom cell of each column, in the word that holds it.
+_BOTTOMS = np.array(
+    [divmod(1 << _STRIDE * column, 1 << _LEFT_BITS)[::-1] for column in range(COLUMNS)], np.uint32
+)
+_BOTTOM_ROW = _BOTTOMS.sum(axis=0, dtype=np.uint32)
 # The right word has bits to spare.
 _SECOND_TO_MOVE, _OVER, _WON, _FORFEITED = (np.uint32(1 << bit) for bit in range(28, 32))
 
@@ -26,8 +31,8 @@ class Board(NamedTuple):
     right: jax.Array  # uint32: columns 4 to 6, and the flags
 
 
-def _each_column(pattern: int, columns: int = _LEFT_COLUMNS) -> np.uint32:
-    return np.uint32(sum(pattern << _STRIDE * column for column in range(columns)))
+def _each_column(pattern: int) -> np.uint32:
+    return _BOTTOM_ROW[0] * np.uint32(pattern)
 
 
 def _flag(flag: np.uint32, raised: jax.Array) -> jax.Array:
@@ -35,7 +40,7 @@ def _flag(flag: np.uint32, raised: jax.Array) -> jax.Array:
 
 
 def empty() -> Board:
-    return Board(jnp.uint32(_each_column(1)), jnp.uint32(_each_column(1, COLUMNS - _LEFT_COLUMNS)))
+    return Board(*map(jnp.uint32, _BOTTOM_ROW))
 
 
 def _filled(word: jax.Array) -> jax.Array:
@@ -61,19 +66,18 @@ def _has_four(cells: Bits) -> jax.Array:
     return found != 0
 
 
-def _column_bits(column: jax.Array, pattern: int) -> Bits:
-    """`pattern` in that column. Nothing, if there is no such column."""
-    place = jnp.minimum(column.astype(jnp.uint32), COLUMNS)  # Negative numbers wrap to large ones.
-    bits = np.uint32(pattern) << (place % _LEFT_COLUMNS * _STRIDE)
-    on_left = place < _LEFT_COLUMNS
-    return jnp.where(on_left, bits, 0), jnp.where(on_left | (place == COLUMNS), 0, bits)
+def _column_cells(column: jax.Array) -> jax.Array:
+    """uint32 [2]: that column's cells in each word. None, if there is no such column."""
+    # XLA does not copy a lookup into each of its readers, so the action is worked out only once.
+    row = jnp.minimum(column.astype(jnp.uint32), COLUMNS)  # Negative numbers wrap to large ones.
+    return jnp.asarray(np.pad(_BOTTOMS * (2**ROWS - 1), ((0, 1), (0, 0))))[row]
 
 
 def drop(board: Board, column: jax.Array) -> Board:
     """The board after the player to move drops a stone. One that has no place forfeits the game."""
     words, mine = [], []
     stone = jnp.uint32(0)
-    for word, cells in zip(board, _column_bits(column, 2**ROWS - 1), strict=True):
+    for word, cells in zip(board, _column_cells(column), strict=True):
         filled = _filled(word)
         marker = word & ~filled & cells
         # Swapping the colours and then moving the marker up leaves a stone of the opponent's.
@@ -81,7 +85,7 @@ def drop(board: Board, column: jax.Array) -> Board:
         mine.append(word & filled | marker)
         stone |= marker
     left, right = words
-    tops = _each_column(1 << ROWS), _each_column(1 << ROWS, COLUMNS - _LEFT_COLUMNS)
+    tops = _BOTTOM_ROW << ROWS
     full = (left & tops[0] == tops[0]) & (right & tops[1] == tops[1])
     right ^= _SECOND_TO_MOVE
     right |= _flag(_OVER | _WON, _has_four((mine[0], mine[1]))) | _flag(_OVER, full)
@@ -104,7 +108,7 @@ def result(board: Board) -> jax.Array:
 
 def open_columns(board: Board) -> jax.Array:
     """bool [7]."""
-    left, right = _column_bits(jnp.arange(COLUMNS), 1 << ROWS)
+    left, right = _BOTTOMS.T << ROWS
     return board.left & left | board.right & right == 0
 
 
