@@ -4,6 +4,7 @@ Each is built as `Network(space, outputs, rngs=rngs)`, and its last layer starts
 untrained policy is uniform and an untrained value is 0.
 """
 
+import itertools
 import json
 import math
 from collections.abc import Callable, Sequence
@@ -11,6 +12,7 @@ from typing import Any, Self, TypeAlias
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import nnx
 
 from jaxsim.core import random
@@ -119,7 +121,7 @@ class MLP(_Stored):
         sizes = [_rest_width(space), *_sizes("hidden", hidden)]
         super().__init__(space, outputs, hidden=sizes[1:], activation=activation)
         self.activation = activation
-        self.layers = nnx.List(_layer(*pair, rngs) for pair in zip(sizes, sizes[1:], strict=False))
+        self.layers = nnx.List(_layer(*pair, rngs) for pair in itertools.pairwise(sizes))
         self.head = _layer(sizes[-1], outputs, rngs, gain=0)
 
     def __call__(self, observation: Any) -> jax.Array:
@@ -127,6 +129,42 @@ class MLP(_Stored):
         for layer in self.layers:
             features = _ACTIVATIONS[self.activation](layer(features))
         return self.head(features)
+
+
+class _Convolution(nnx.Module):
+    """With zero padding, as one matrix product: on a CPU, `nnx.Conv` trains far slower in a loop."""
+
+    def __init__(
+        self, inputs: int, outputs: int, size: int, strides: tuple[int, ...], rngs: nnx.Rngs
+    ) -> None:
+        self.size, self.strides = size, strides
+        self.linear = _layer(size * size * inputs, outputs, rngs)
+
+    def __call__(self, image: jax.Array) -> jax.Array:
+        (down, across), size = self.strides, self.size
+        height, width = -(-image.shape[0] // down), -(-image.shape[1] // across)
+        spare = (
+            (height - 1) * down + size - image.shape[0],
+            (width - 1) * across + size - image.shape[1],
+        )
+        image = jnp.pad(image, [*((n // 2, n - n // 2) for n in spare), (0, 0)])
+        if size == down == across:
+            patches = image.reshape(height, size, width, -1).swapaxes(1, 2)
+        else:
+            depth = image.shape[2]
+            patches = jnp.concatenate(
+                [
+                    jax.lax.slice(
+                        image,
+                        (i, j, 0),
+                        (i + (height - 1) * down + 1, j + (width - 1) * across + 1, depth),
+                        (down, across, 1),
+                    )
+                    for i, j in np.ndindex(size, size)
+                ],
+                axis=-1,
+            )
+        return self.linear(patches.reshape(height * width, -1)).reshape(height, width, -1)
 
 
 class CNN(_Stored):
@@ -152,10 +190,7 @@ class CNN(_Stored):
         plan = [(patch, size) for size in channels[:1] if patch > 1] + [(0, n) for n in channels]
         for cut, size in plan:
             strides = [cut or 1 + (side > _SMALLEST_GRID) for side in sides]
-            kernel = (cut or 3,) * 2
-            layers.append(
-                nnx.Conv(depth, size, kernel, tuple(strides), kernel_init=_uniform(2), rngs=rngs)
-            )
+            layers.append(_Convolution(depth, size, cut or 3, tuple(strides), rngs))
             sides, depth = [-(-side // by) for side, by in zip(sides, strides, strict=True)], size
         self.layers = nnx.List(layers)
         self.dense = _layer(math.prod(sides) * depth + _rest_width(space, self.image), hidden, rngs)
