@@ -12,6 +12,7 @@ from jaxsim.core import cost, random
 from jaxsim.core.devices import SHARED, SPLIT
 from jaxsim.core.env import Env, overrides
 from jaxsim.core.errors import InputError
+from jaxsim.core.fusion import stored
 from jaxsim.core.pytree import PyTree, where
 from jaxsim.core.structure import drift
 
@@ -86,7 +87,7 @@ def start(env: Env, seed: jax.Array, episode: jax.Array) -> Batch:
 
 def advance(env: Env, batch: Batch, actions: Any) -> tuple[Batch, jax.Array]:
     """One step in every lane, with no reset. Returns the batch and the movers' rewards."""
-    state, reward = jax.vmap(env.step)(batch.state, actions, batch.keys(Stream.CHANCE))
+    state, reward = jax.vmap(env.step)(batch.state, stored(actions), batch.keys(Stream.CHANCE))
     if reason := drift(batch.state, state, "state", weak_types=False):
         raise InputError(f"After a step of {type(env).__name__}, {reason}.")
     gain = reward

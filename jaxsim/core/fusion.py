@@ -1,0 +1,29 @@
+"""Steer XLA's CPU compiler, which would rather repeat a long computation than store its result."""
+
+import jax
+from jax.experimental.xla_metadata import set_xla_metadata
+
+from jaxsim.core.pytree import Tree, is_traced
+
+
+def stored(tree: Tree) -> Tree:
+    """The same values. On a CPU, each array is computed once, in a loop of its own.
+
+    XLA gives every result a loop that repeats all the cheap operations that lead to it, such as
+    the rounds of a draw, and one division in a loop keeps all of it from being vectorised.
+    """
+    return jax.tree.map(lambda leaf: _store(leaf) if is_traced(leaf) else leaf, tree)
+
+
+def _store(array: jax.Array) -> jax.Array:
+    return jax.lax.platform_dependent(array, cpu=_opaque_call, default=_identity)
+
+
+def _opaque_call(array: jax.Array) -> jax.Array:
+    # XLA removes `optimization_barrier` before it fuses, but it cannot fuse across a call.
+    with set_xla_metadata(inlineable="false"):
+        return jax.jit(_identity)(array)
+
+
+def _identity(array: jax.Array) -> jax.Array:
+    return array
