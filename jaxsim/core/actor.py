@@ -1,5 +1,6 @@
 """An agent at work on a batch: its draws, and its memory, one copy an episode."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import jax
@@ -66,12 +67,23 @@ class Actor(PyTree):
         return batches.refresh(memory, lanes, _MemoryLayout(self).fresh, keys)
 
     def act(self, memory: Memory, batch: Batch) -> Any:
-        recall = _MemoryLayout(self).join if self.remembers else lambda _: self.agent
+        recall = self._recall()
 
         def act_once(memory: Memory, state: Any, key: jax.Array) -> Any:
             return recall(memory)(self.env, state, key)
 
         return jax.vmap(act_once)(memory, batch.state, batch.keys(Stream.AGENT))
+
+    def probabilities(self, memory: Memory, batch: Batch) -> jax.Array:
+        """[lanes, actions]: the distribution that `act` draws from."""
+        recall = self._recall()
+        return jax.vmap(lambda own, state: recall(own).probabilities(self.env, state))(
+            memory, batch.state
+        )
+
+    def _recall(self) -> Callable[[Memory], Any]:
+        """A function from one lane's memory to its agent."""
+        return _MemoryLayout(self).join if self.remembers else lambda _: self.agent
 
     def update(
         self, memory: Memory, batch: Batch, actions: Any, reward: jax.Array, next_state: Any

@@ -60,6 +60,16 @@ def sharded(
     )
 
 
+def per_device(function: Callable[..., Any], devices: int) -> Callable[..., Any]:
+    """Lift `function(shared, own)` to an `own` and a result with a leading axis of devices."""
+
+    def lifted(shared: Any, own: Any) -> Any:
+        result = function(shared, jax.tree.map(lambda leaf: leaf[0], own))
+        return jax.tree.map(lambda leaf: leaf[None], result)
+
+    return sharded(lifted, devices, (SHARED, SPLIT), SPLIT)
+
+
 def on_cpu() -> bool:
     return jax.default_backend() == "cpu"
 

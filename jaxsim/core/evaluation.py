@@ -13,7 +13,7 @@ from jaxsim.core import batch as batches
 from jaxsim.core import cost, queue
 from jaxsim.core import devices as hardware
 from jaxsim.core.actor import Actor
-from jaxsim.core.devices import SHARED, SPLIT, check_fits, sharded
+from jaxsim.core.devices import check_fits, per_device
 from jaxsim.core.env import Agent, Env
 from jaxsim.core.errors import MAX_COUNT, InputError, check_count
 from jaxsim.core.progress import progress_bar
@@ -86,6 +86,7 @@ def evaluate(
         devices: How many local devices to use. By default, all.
         progress: Whether to show a bar. By default, on a terminal.
     """
+    env = getattr(env, "unshaped", env)  # The score is the true one, whatever a learner is paid.
     actor = Actor.checked(env, agent, key)
     episodes = check_count("episodes", episodes)
     max_steps = env.max_steps if max_steps is None else check_count("max_steps", max_steps)
@@ -167,22 +168,12 @@ def _evaluate_traced(
     return Evaluation(**vars(whole), seconds=None)
 
 
-def _per_device(function: Callable[..., Any], devices: int) -> Callable[..., Any]:
-    """Lift `function(shared, own)` to an `own` and a result with a leading axis of devices."""
-
-    def lifted(shared: Any, own: Any) -> Any:
-        result = function(shared, jax.tree.map(lambda leaf: leaf[0], own))
-        return jax.tree.map(lambda leaf: leaf[None], result)
-
-    return sharded(lifted, devices, (SHARED, SPLIT), SPLIT)
-
-
 @jax.jit(static_argnames="plan")
 def _open(actor: Actor, seed: jax.Array, spans: jax.Array, plan: _Plan) -> Queue:
     def open_one(shared: tuple[Actor, jax.Array], span: jax.Array) -> Queue:
         return queue.open_queue(*shared, span, plan.lanes, plan.rows, plan.keep_states)
 
-    return _per_device(open_one, plan.devices)((actor, seed), spans)
+    return per_device(open_one, plan.devices)((actor, seed), spans)
 
 
 @jax.jit(static_argnames="devices", donate_argnames="queues")
@@ -197,7 +188,7 @@ def _work(
         ended = own.upcoming - own.first - own.occupied.sum(dtype=jnp.int32)
         return own, (ended, own.outcomes.truncated.any())
 
-    return _per_device(work_one, devices)((actor, limit, budget), queues)
+    return per_device(work_one, devices)((actor, limit, budget), queues)
 
 
 def _play_chunk(
