@@ -139,7 +139,7 @@ class AfterstateTD(OnlineTrainer):
         def attempt(action: Any) -> tuple[Any, ...]:
             afterstate, paid = unshaped(env).act(state, action)
             outcome = afterstate, paid + shaping(env, state, action, afterstate)
-            return paid, *searcher._try(playing.Decided(env), state, outcome, search_key)
+            return paid, *searcher.try_action(playing.Decided(env), state, outcome, search_key)
 
         paid, afterstates, rewards, worths, lost = jax.vmap(attempt)(searcher.actions(env, key))
         legal = jnp.asarray(env.legal(state) if isinstance(env.action_space, Discrete) else True)

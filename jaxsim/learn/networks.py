@@ -12,12 +12,11 @@ from typing import Any, Self, TypeAlias
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from flax import nnx
 
-from jaxsim.core import random
 from jaxsim.core.errors import InputError, InputTypeError, check_count, unknown_name
 from jaxsim.core.spaces import Box, Discrete, MultiDiscrete, Space
+from jaxsim.learn.layers import Attention, Convolution, dense
 from jaxsim.learn.signatures import from_outline, outline, parts
 
 Network: TypeAlias = Callable[[Any], jax.Array]
@@ -26,20 +25,6 @@ _ACTIVATIONS = {"gelu": jax.nn.gelu, "relu": jax.nn.relu, "silu": jax.nn.silu, "
 _MOST_LAYERS = 256
 _LARGEST_FLAT_IMAGE = 64  # cells; up to here an MLP learns sooner than a CNN
 _LARGEST_GRID, _SMALLEST_GRID = 32, 6  # the sides that a CNN's strides work between
-
-
-def _layer(inputs: int, outputs: int, rngs: nnx.Rngs, gain: float = 2.0) -> nnx.Linear:
-    return nnx.Linear(inputs, outputs, kernel_init=_uniform(gain), rngs=rngs)
-
-
-def _uniform(gain: float) -> Callable[..., jax.Array]:
-    """Weights of variance `gain` / inputs. These draws compile far sooner than `jax.random`'s."""
-
-    def initialise(key: jax.Array, shape: tuple[int, ...], dtype: Any) -> jax.Array:
-        bound = math.sqrt(3 * gain / math.prod(shape[:-1]))
-        return (bound * (2 * random.uniform(key, shape) - 1)).astype(dtype)
-
-    return initialise
 
 
 def _sizes(name: str, sizes: Sequence[int]) -> list[int]:
@@ -121,50 +106,14 @@ class MLP(_Stored):
         sizes = [_rest_width(space), *_sizes("hidden", hidden)]
         super().__init__(space, outputs, hidden=sizes[1:], activation=activation)
         self.activation = activation
-        self.layers = nnx.List(_layer(*pair, rngs) for pair in itertools.pairwise(sizes))
-        self.head = _layer(sizes[-1], outputs, rngs, gain=0)
+        self.layers = nnx.List(dense(*pair, rngs) for pair in itertools.pairwise(sizes))
+        self.head = dense(sizes[-1], outputs, rngs, gain=0)
 
     def __call__(self, observation: Any) -> jax.Array:
         features = self._rest(observation)
         for layer in self.layers:
             features = _ACTIVATIONS[self.activation](layer(features))
         return self.head(features)
-
-
-class _Convolution(nnx.Module):
-    """With zero padding, as one matrix product: on a CPU, `nnx.Conv` trains far slower in a loop."""
-
-    def __init__(
-        self, inputs: int, outputs: int, size: int, strides: tuple[int, ...], rngs: nnx.Rngs
-    ) -> None:
-        self.size, self.strides = size, strides
-        self.linear = _layer(size * size * inputs, outputs, rngs)
-
-    def __call__(self, image: jax.Array) -> jax.Array:
-        (down, across), size = self.strides, self.size
-        height, width = -(-image.shape[0] // down), -(-image.shape[1] // across)
-        spare = (
-            (height - 1) * down + size - image.shape[0],
-            (width - 1) * across + size - image.shape[1],
-        )
-        image = jnp.pad(image, [*((n // 2, n - n // 2) for n in spare), (0, 0)])
-        if size == down == across:
-            patches = image.reshape(height, size, width, -1).swapaxes(1, 2)
-        else:
-            depth = image.shape[2]
-            patches = jnp.concatenate(
-                [
-                    jax.lax.slice(
-                        image,
-                        (i, j, 0),
-                        (i + (height - 1) * down + 1, j + (width - 1) * across + 1, depth),
-                        (down, across, 1),
-                    )
-                    for i, j in np.ndindex(size, size)
-                ],
-                axis=-1,
-            )
-        return self.linear(patches.reshape(height * width, -1)).reshape(height, width, -1)
 
 
 class CNN(_Stored):
@@ -190,11 +139,11 @@ class CNN(_Stored):
         plan = [(patch, size) for size in channels[:1] if patch > 1] + [(0, n) for n in channels]
         for cut, size in plan:
             strides = [cut or 1 + (side > _SMALLEST_GRID) for side in sides]
-            layers.append(_Convolution(depth, size, cut or 3, tuple(strides), rngs))
+            layers.append(Convolution(depth, size, cut or 3, tuple(strides), rngs))
             sides, depth = [-(-side // by) for side, by in zip(sides, strides, strict=True)], size
         self.layers = nnx.List(layers)
-        self.dense = _layer(math.prod(sides) * depth + _rest_width(space, self.image), hidden, rngs)
-        self.head = _layer(hidden, outputs, rngs, gain=0)
+        self.dense = dense(math.prod(sides) * depth + _rest_width(space, self.image), hidden, rngs)
+        self.head = dense(hidden, outputs, rngs, gain=0)
 
     def __call__(self, observation: Any) -> jax.Array:
         image = jnp.asarray(parts(observation)[self.image], jnp.float32)
@@ -202,24 +151,6 @@ class CNN(_Stored):
             image = jax.nn.relu(layer(image))
         features = jnp.concatenate([image.ravel(), self._rest(observation, self.image)])
         return self.head(jax.nn.relu(self.dense(features)))
-
-
-class _Block(nnx.Module):
-    def __init__(self, width: int, heads: int, rngs: nnx.Rngs) -> None:
-        self.heads = heads
-        self.norms = nnx.List(nnx.LayerNorm(width, rngs=rngs) for _ in range(2))
-        self.project = _layer(width, 3 * width, rngs, gain=1)
-        self.merge = _layer(width, width, rngs, gain=0.5)
-        self.widen = _layer(width, 2 * width, rngs)
-        self.narrow = _layer(2 * width, width, rngs, gain=0.5)
-
-    def __call__(self, tokens: jax.Array, present: jax.Array, keep: int) -> jax.Array:
-        """The first `keep` tokens, once they have attended to all that are present."""
-        projected = self.project(self.norms[0](tokens)).reshape(len(tokens), 3, self.heads, -1)
-        query, key, value = jnp.unstack(projected, axis=1)
-        heard = jax.nn.dot_product_attention(query[:keep], key, value, mask=present[None, None])
-        tokens = tokens[:keep] + self.merge(heard.reshape(keep, -1))
-        return tokens + self.narrow(jax.nn.relu(self.widen(self.norms[1](tokens))))
 
 
 class Transformer(_Stored):
@@ -246,11 +177,11 @@ class Transformer(_Stored):
         super().__init__(space, outputs, width=width, heads=heads, layers=layers)
         self.items = self._main_part(space, 2, "a Box of shape [items, features]")
         self.mask = _mask_of(space, self.items)
-        self.embed = _layer(parts(space)[self.items].shape[1], width, rngs)
-        self.context = _layer(1 + _rest_width(space, self.items, self.mask), width, rngs)
-        self.blocks = nnx.List(_Block(width, heads, rngs) for _ in range(layers))
+        self.embed = dense(parts(space)[self.items].shape[1], width, rngs)
+        self.context = dense(1 + _rest_width(space, self.items, self.mask), width, rngs)
+        self.blocks = nnx.List(Attention(width, heads, rngs) for _ in range(layers))
         self.norm = nnx.LayerNorm(width, rngs=rngs)
-        self.head = _layer(width, outputs, rngs, gain=0)
+        self.head = dense(width, outputs, rngs, gain=0)
 
     def __call__(self, observation: Any) -> jax.Array:
         named = parts(observation)
@@ -278,13 +209,12 @@ class PerAction(_Stored):
         self.rows = self._main_part(space, 2, "a Box of shape [actions, features]")
         count, features = parts(space)[self.rows].shape
         self.by_row = outputs == count
-        self.embed = _layer(features, hidden, rngs)
+        self.embed = dense(features, hidden, rngs)
         self.places = nnx.Param(jnp.zeros((count, hidden), jnp.float32))
-        self.mix = _layer(hidden, hidden, rngs, gain=1)
-        self.summary = _layer(2 * hidden + _rest_width(space, self.rows), hidden, rngs, gain=1)
-        self.head = _layer(
-            hidden if self.by_row else 2 * hidden, 1 if self.by_row else outputs, rngs, gain=0
-        )
+        self.mix = dense(hidden, hidden, rngs, gain=1)
+        self.summary = dense(2 * hidden + _rest_width(space, self.rows), hidden, rngs, gain=1)
+        head = (hidden, 1) if self.by_row else (2 * hidden, outputs)
+        self.head = dense(*head, rngs, gain=0)
 
     def __call__(self, observation: Any) -> jax.Array:
         rows = jnp.asarray(parts(observation)[self.rows], jnp.float32)
