@@ -1,0 +1,140 @@
+"""CSV logs, as pandas writes them and as spreadsheets save them again."""
+
+import csv
+import io
+import itertools
+import re
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from jaxsim.core.errors import InputError
+from jaxsim.recommend.checks import COLUMNS, RowName, check_columns
+
+_DELIMITERS = ",;\t|"
+_PREAMBLE_CHARACTERS = 2**16  # how far into the file the header may lie
+_NUMERIC = ("t", "u", "v", "a", "c", "ps")
+_BLANKS = ("", "na", "n/a", "<na>", "nan", "none", "null", "#n/a", "-")
+_TRUTHS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+_MARKS = ".,"
+_GROUPED = r"[1-9]\d{{0,2}}(?:[{}]\d{{3}})+"
+_SPACING = " '\u00a0\u202f\u2019"  # all of them separate thousands somewhere
+
+
+def read_csv(path: Path) -> tuple[pd.DataFrame, RowName]:
+    """The file's cells as numbers, where they are any, and a way to name each row."""
+    skipped, delimiter, names = _find_header(path)
+    check_columns(names, f"{path}: the header row (line {skipped + 1})")
+    with _open(path, skipped) as text:
+        try:
+            # Each column has few distinct cells, so as categories each is parsed only once.
+            cells = pd.read_csv(
+                text,
+                sep=delimiter,
+                header=None,
+                dtype="category",
+                na_filter=False,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+            )
+        except pd.errors.ParserError as error:
+            fault = re.sub(r"(?<=line )\d+", lambda n: str(int(n[0]) + skipped), str(error))
+            raise InputError(f"{path}: {fault.partition('error: ')[2].strip()}.") from None
+    wanted = {name: cells[names.index(name)] for name in (*COLUMNS, "ps-a") if name in names}
+    words = {name: column.cat.categories.str.strip().str.lower() for name, column in wanted.items()}
+    codes = {name: column.cat.codes.to_numpy() for name, column in wanted.items()}
+    is_header = np.all([(words[name] == name)[codes[name]] for name in COLUMNS], axis=0)
+    is_blank = np.all([(words[name] == "")[codes[name]] for name in COLUMNS], axis=0)
+    records = np.flatnonzero(~is_header & ~is_blank)
+
+    def name_row(row: int) -> str:
+        with _open(path, skipped) as text:
+            reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
+            for _ in itertools.islice(reader, records[row]):
+                pass
+            return f"{path}, row {row} (line {skipped + reader.line_num + 1})"
+
+    codes = {name: column[records] for name, column in codes.items()}
+    decimal = _decimal_mark([words[name] for name in _NUMERIC], delimiter)
+    table = {name: _numbers(name, words[name], codes[name], decimal, name_row) for name in _NUMERIC}
+    table["z"] = words["z"].where(words["z"] != "").take(codes["z"])
+    if "ps-a" in words:
+        table["ps-a"] = _lists(words["ps-a"], codes["ps-a"], name_row)
+    return pd.DataFrame(table, copy=False), name_row
+
+
+def _open(path: Path, skipped: int = 0) -> io.TextIOWrapper:
+    text = io.TextIOWrapper(pa.input_stream(path), "utf-8-sig", errors="replace")
+    for _ in range(skipped):
+        text.readline()
+    return text
+
+
+def _find_header(path: Path) -> tuple[int, str, list[str]]:
+    """The line and delimiter that give the most of our columns, and the names on that line."""
+    with _open(path) as text:
+        opening = text.read(_PREAMBLE_CHARACTERS)
+    if "\0" in opening:
+        raise InputError(f"{path} is neither Parquet nor UTF-8 text. Save it as CSV UTF-8.")
+    candidates = (
+        (number, mark, [name.strip().lower() for name in cells])
+        for number, line in enumerate(opening.split("\n"))
+        for mark in _DELIMITERS
+        for cells in csv.reader([line], delimiter=mark, skipinitialspace=True)
+    )
+    return max(candidates, key=lambda candidate: len(set(candidate[2]) & set(COLUMNS)))
+
+
+def _decimal_mark(columns: list[pd.Index], delimiter: str) -> str | None:
+    """The mark that some cell, such as 0,1 or 2.0, shows to be decimal. None if that is unclear."""
+    words = columns[0].append(columns[1:])
+    telling = words[~words.str.fullmatch(_GROUPED.format(_MARKS))]
+    seen = [mark for mark in _MARKS if telling.str.contains(rf"\d[{mark}]\d+(?:e.+| ?%)?$").any()]
+    if not seen and delimiter == ",":
+        return "."
+    return seen[0] if len(seen) == 1 else None
+
+
+def _numbers(
+    name: str, words: pd.Index, codes: np.ndarray, decimal: str | None, name_row: RowName
+) -> np.ndarray:
+    """float64, unless a cell is no number. That one stays text, for the message that follows."""
+    text = pd.Series(words).replace(_TRUTHS)
+    if decimal is None and (unclear := text.str.fullmatch(_GROUPED.format(_MARKS))).any():
+        row = int(unclear.to_numpy()[codes].argmax())
+        raise InputError(
+            f"{name_row(row)}: {name} is {words[codes[row]]}, which may have a decimal mark or a "
+            "thousands separator. Save the file with one decimal mark and no separators."
+        )
+    separators = _SPACING + (_MARKS.replace(decimal, "") if decimal else "")
+    grouped = text.str.fullmatch(_GROUPED.format(separators) + rf"(?:[{decimal or '.'}]\d+)?")
+    text = text.mask(grouped, text.str.replace(f"[{separators}]", "", regex=True))
+    digits = text.str.replace(",", ".").str.removesuffix("%").str.strip()
+    is_number = digits.str.fullmatch(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?")
+    values = digits.where(is_number, "nan").astype(float) / np.where(text.str.endswith("%"), 100, 1)
+    is_text = (~is_number & ~words.isin(_BLANKS)).to_numpy()
+    if is_text[codes].any():
+        values = values.astype(object).mask(is_text, words.map(repr).to_numpy())
+    return values.to_numpy()[codes]
+
+
+def _lists(words: pd.Index, codes: np.ndarray, name_row: RowName) -> np.ndarray | None:
+    if words.str.contains("...", regex=False).any():
+        warnings.warn(
+            "ps-a was cut short with '...' when it was saved, so it is left out.", stacklevel=4
+        )
+        return None
+    parsed = np.full(len(words), None)
+    for code in np.unique(codes):
+        try:
+            entries = "" if words[code] in _BLANKS else words[code].strip("[]()")
+            parsed[code] = np.array(entries.replace(",", " ").split(), float)
+        except ValueError:
+            raise InputError(
+                f"{name_row(int((codes == code).argmax()))}: ps-a is {words[code][:50]!r}, "
+                "but must be () or a list such as [0.5 0.5]."
+            ) from None
+    return parsed[codes]
