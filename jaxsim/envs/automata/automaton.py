@@ -19,12 +19,12 @@ class Automaton(Lattice):
 
     max_steps = 2000
 
-    def rule(self, cell: jax.Array, around: jax.Array, key: jax.Array) -> Any:
+    def rule(self, cell: jax.Array, around: tuple[jax.Array, ...], key: jax.Array) -> Any:
         """What one cell becomes.
 
         Args:
-            cell: int8 [], its kind.
-            around: int8 [4] or [8], its neighbours in reading order. Past an open edge is 0.
+            cell: int32 [], its kind.
+            around: Its 4 or 8 neighbours' kinds, in reading order. Past an open edge is 0.
             key: This cell's own, for this tick. It costs nothing if it goes unused.
         """
         raise self._missing("rule")
@@ -48,9 +48,9 @@ class Automaton(Lattice):
 
     def chance(self, afterstate: jax.Array, key: jax.Array) -> tuple[jax.Array, jax.Array]:
         keys = random.split(key, afterstate.size).reshape(afterstate.shape)
-        everywhere = jax.vmap(jax.vmap(self.rule, (0, 1, 0)), (0, 1, 0))
-        cells = everywhere(afterstate, jnp.stack(self.around(afterstate)), keys)
-        if cells.shape != afterstate.shape:
+        cells = afterstate.astype(jnp.int32)
+        cells = jax.vmap(jax.vmap(self.rule))(cells, tuple(self.around(cells)), keys)
+        if jnp.shape(cells) != afterstate.shape:
             raise InputError(
                 f"`rule` must return one cell, but it returns shape {cells.shape[2:]}."
             )

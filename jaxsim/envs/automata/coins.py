@@ -1,8 +1,8 @@
 """A biased coin for every cell of a plane, from under half a random word a cell.
 
 A coin is heads if its uniform draw is below its probability. The two are compared from the top
-binary digit down, 32 cells at once, one random word a digit. After 10 digits only one cell in
-1,024 is still tied, and each of those gets 31 more digits of its own.
+binary digit down, 32 cells at once, one random word a digit. After 8 digits only one cell in
+256 is still tied, and each of those gets 31 more digits of its own.
 """
 
 from collections.abc import Iterator
@@ -13,21 +13,23 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxsim.core import random
+from jaxsim.core.fusion import stored
 
-DIGITS = 10
-# Further ties in a word share the last draw. Only 2 words in 10**10 have any.
+DIGITS = 8
+# Further ties in a word share the last draw. Only 2 words in 10**7 have any.
 TIES = 4
 
 
-def xoroshiro(first: jax.Array, second: jax.Array) -> Iterator[jax.Array]:
-    """The uint32 outputs of xoroshiro64**, a third of the cost of Threefry's.
+def romu(y: jax.Array, z: jax.Array) -> Iterator[jax.Array]:
+    """The uint32 outputs of RomuTrio32 from the state (0, y, z), after the first, which is the 0.
 
-    Blackman and Vigna, "Scrambled linear pseudorandom number generators", 2021.
+    Overton, "Romu: fast nonlinear pseudo-random number generators", 2020. A word costs a fifth
+    of what Threefry's does.
     """
+    x = jnp.zeros_like(y)
     while True:
-        yield _rotate(first * np.uint32(0x9E3779BB), 5) * np.uint32(5)
-        second = second ^ first
-        first, second = _rotate(first, 26) ^ second ^ second << 9, _rotate(second, 13)
+        x, y, z = z * np.uint32(3323815723), _rotate(y - x, 6), _rotate(z - y, 22)
+        yield x
 
 
 def _rotate(word: jax.Array, places: int) -> jax.Array:
@@ -47,7 +49,8 @@ def toss(key: jax.Array, marked: jax.Array, if_marked: Any, otherwise: Any) -> j
 
     Bits past the last row are tossed too.
     """
-    words = xoroshiro(*random.bit_pairs(key, marked.shape))
+    shape, marked = marked.shape, marked.ravel()  # One long loop vectorises best.
+    words = romu(*random.bit_pairs(key, marked.shape))
     marked_digits, marked_rest = _threshold(if_marked)
     other_digits, other_rest = _threshold(otherwise)
     heads, tied = jnp.zeros_like(marked), ~jnp.zeros_like(marked)
@@ -61,4 +64,4 @@ def toss(key: jax.Array, marked: jax.Array, if_marked: Any, otherwise: Any) -> j
         below = jnp.where(draw < marked_rest, marked, zero)
         below |= jnp.where(draw < other_rest, ~marked, zero)
         heads, tied = heads | (tied ^ later) & below, later
-    return heads
+    return stored(heads).reshape(shape)

@@ -70,7 +70,7 @@ class ForestLattice(Lattice):
 
     def spread(self, forest: Forest, lucky: jax.Array) -> Forest:
         """A tick, given the plane of trees that are struck and of empty cells that grow."""
-        fires = self.around(forest.burning, functools.partial(planes.shift, self.height))
+        fires = self.around(forest.burning, functools.partial(planes.next_row, self.height))
         burning = forest.trees & functools.reduce(operator.or_, fires, lucky)
         grown = lucky & self.empty(forest)
         return Forest(trees=forest.trees ^ burning | grown, burning=burning)
@@ -79,7 +79,7 @@ class ForestLattice(Lattice):
         return planes.full(self.height, self.width) ^ (forest.trees | forest.burning)
 
     def reward(self, forest: Forest) -> jax.Array:
-        return self._share(planes.count(forest.trees) - planes.count(forest.burning))
+        return self._share(planes.count(forest.trees, less=forest.burning))
 
     def metrics(self, state: Forest) -> dict[str, jax.Array]:
         burning = planes.count(state.burning)

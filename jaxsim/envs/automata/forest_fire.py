@@ -6,9 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxsim.core.env import Agent
-from jaxsim.core.errors import check_count
-from jaxsim.core.pytree import is_traced
-from jaxsim.core.spaces import Discrete
+from jaxsim.core.spaces import Discrete, check_member
 from jaxsim.envs.automata import planes
 from jaxsim.envs.automata.forest import Forest, ForestLattice
 
@@ -34,12 +32,9 @@ class ForestFire(ForestLattice):
         return self._click(1, row, column)
 
     def _click(self, kind: int, row: Any, column: Any) -> Any:
-        if not is_traced(row, column):
-            row, column = (
-                x.item() if jnp.isscalar(x) and hasattr(x, "item") else x for x in (row, column)
-            )
-            check_count("row", row, 0, self.height - 1)
-            check_count("column", column, 0, self.width - 1)
+        for name, value, side in ("row", row, self.height), ("column", column, self.width):
+            check_member(Discrete(side), value, name, jnp.shape(value))
+        # A traced cell cannot be refused, so one off the grid is no click.
         inside = (row >= 0) & (row < self.height) & (column >= 0) & (column < self.width)
         return inside * (1 + (kind * self.height + row) * self.width + column)
 

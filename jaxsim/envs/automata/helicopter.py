@@ -16,6 +16,7 @@ from jaxsim.envs.grid.pictures import cell_picture, cell_text
 
 HOVER = 4
 STEPS_A_TICK = 4
+_FAR = np.iinfo(np.int32).max
 _SYMBOL, _COLOUR = "H", (235, 245, 255)
 
 
@@ -102,8 +103,9 @@ def greedy(env: Helicopter, state: State, key: jax.Array) -> jax.Array:
     """Head for the nearest fire in king moves, or for the centre if nothing burns."""
     rows, columns = np.indices((env.height, env.width), np.int32, sparse=True)
     distance = jnp.maximum(abs(rows - state.row), abs(columns - state.column))
-    burning = planes.unpack(state.burning, env.height)
-    nearest = jnp.where(burning, distance, env.height + env.width).argmin().astype(jnp.int32)
+    distance = jnp.where(planes.unpack(state.burning, env.height), distance, _FAR)
+    # Two plain minima cost a fraction of one `argmin`.
+    nearest = jnp.where(distance == distance.min(), rows * env.width + columns, _FAR).min()
     row, column = where(state.burning.any(), divmod(nearest, env.width), env.centre)
     return HOVER + 3 * jnp.sign(row - state.row) + jnp.sign(column - state.column)
 

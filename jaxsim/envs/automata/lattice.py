@@ -10,21 +10,32 @@ import numpy as np
 from jaxsim.core import spaces
 from jaxsim.core.env import Env
 from jaxsim.core.errors import InputError
+from jaxsim.core.fusion import stored
 from jaxsim.core.pytree import field, is_traced
 from jaxsim.envs.grid.pictures import cell_picture, cell_text
 
 Edges = Literal["wrap", "open"]
-Shift = Callable[[jax.Array, int, int, Edges], jax.Array]
+NextRow = Callable[[jax.Array, int, Edges], jax.Array]
 
 LONGEST_SIDE = 16_384
+_OFFSETS = {
+    4: [(-1, 0), (0, -1), (0, 1), (1, 0)],
+    8: [(-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1)],
+}
 
 
-def shift(array: jax.Array, step: int, axis: int, edges: Edges) -> jax.Array:
-    """Each entry's neighbour, a `step` of 1 or -1 along `axis`. Past an open edge is 0."""
-    if edges == "wrap":
-        return jnp.roll(array, -step, axis)
-    padding = [(-step, step, 0) if each == axis else (0, 0, 0) for each in range(array.ndim)]
-    return jax.lax.pad(array, np.zeros((), array.dtype), padding)
+def next_row(array: jax.Array, step: int, edges: Edges) -> jax.Array:
+    """For each row, the one above (`step` -1) or below (1). Past an open edge is 0."""
+    rows = np.arange(len(array), dtype=np.int32) + step
+    present = (rows >= 0) & (rows < len(array)) | (edges == "wrap")
+    return array.at[rows % len(array)].get(mode="promise_in_bounds") * present[:, None]
+
+
+def _with_side_columns(array: jax.Array, edges: Edges) -> jax.Array:
+    """[H, W + 2]. Fused into its readers, a `roll` or `pad` would branch at every cell."""
+    wraps = np.bool_(edges == "wrap")
+    parts = stored([array[:, -1:] * wraps, array, array[:, :1] * wraps])
+    return stored(jnp.concatenate(parts, axis=1))
 
 
 class Lattice(Env):
@@ -42,17 +53,14 @@ class Lattice(Env):
         """int8 [H, W]: the kind of each cell."""
         raise self._missing("grid")
 
-    def around(self, cells: jax.Array, shift: Shift = shift) -> list[jax.Array]:
+    def around(self, cells: jax.Array, next_row: NextRow = next_row) -> list[jax.Array]:
         """For each neighbour in reading order, an array like `cells` that holds its value."""
-        above, below = (shift(cells, step, 0, self.edges) for step in (-1, 1))
-
-        def widen(row: jax.Array) -> list[jax.Array]:
-            return [shift(row, -1, 1, self.edges), row, shift(row, 1, 1, self.edges)]
-
-        left, _, right = widen(cells)
-        if self.neighbours == 4:
-            return [above, left, right, below]
-        return [*widen(above), left, right, *widen(below)]
+        wide = _with_side_columns(cells, self.edges)
+        rows = next_row(wide, -1, self.edges), wide, next_row(wide, 1, self.edges)
+        return [
+            rows[1 + down][:, 1 + right : 1 + right + self.width]
+            for down, right in _OFFSETS[self.neighbours]
+        ]
 
     def checked_grid(self, cells: Any) -> jax.Array:
         """`cells` as int8 [H, W], if it is a grid of this automaton."""

@@ -45,14 +45,15 @@ def unpack(plane: jax.Array, height: int) -> jax.Array:
     return bits.reshape(*batch, -1, width)[..., :height, :] == 1
 
 
-def count(plane: jax.Array) -> jax.Array:
-    return jax.lax.population_count(plane).astype(jnp.int32).sum(dtype=jnp.int32)
+def count(plane: jax.Array, less: jax.Array | int = 0) -> jax.Array:
+    """How many cells are set, less those set in a second plane."""
+    more, fewer = (jnp.bitwise_count(each).astype(jnp.int32) for each in (plane, less))
+    return (more - fewer).sum(dtype=jnp.int32)
 
 
-def shift(height: int, plane: jax.Array, step: int, axis: int, edges: lattice.Edges) -> jax.Array:
-    """`lattice.shift` for a plane. It may set a bit past the last row."""
-    if axis == 1:
-        return lattice.shift(plane, step, axis, edges)
+def next_row(height: int, plane: jax.Array, step: int, edges: lattice.Edges) -> jax.Array:
+    """`lattice.next_row` for a plane. It may set a bit past the last row."""
+    last = _last_bits(height)
     if step == 1:
-        return plane >> 1 | (lattice.shift(plane, step, 0, edges) & 1) << _last_bits(height)
-    return plane << 1 | lattice.shift(plane >> _last_bits(height), step, 0, edges)
+        return plane >> 1 | (lattice.next_row(plane, step, edges) & 1) << last
+    return plane << 1 | lattice.next_row(plane, step, edges) >> np.roll(last, 1)

@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxsim.core import random
 from jaxsim.core.env import Agent, Env
+from jaxsim.core.fusion import stored
 from jaxsim.core.pytree import field
 from jaxsim.core.spaces import Box, Discrete
 from jaxsim.envs.grid.layout import FLOOR, GOAL, LAVA, START, SYMBOLS, WALL, Cell
@@ -91,10 +92,10 @@ class GridWorld(Env):
     def chance(self, afterstate: State, key: jax.Array) -> tuple[State, jax.Array]:
         draw, slip = random.uniform(key), jnp.asarray(self.slip, jnp.float32)
         turns = sum((draw < slip * share).astype(jnp.int32) for share in (1 / 3, 2 / 3, 1))
-        row, column, tile = self._ahead(afterstate, (afterstate.heading + turns) & 3)
+        row, column, tile = self._ahead(afterstate, stored((afterstate.heading + turns) & 3))
         staying = pack(*afterstate.origin, afterstate.tile)
         moves = afterstate.aimed & (tile != WALL)
-        state = afterstate.replace(word=jnp.where(moves, pack(row, column, tile), staying))
+        state = afterstate.replace(word=stored(jnp.where(moves, pack(row, column, tile), staying)))
         ending = jnp.where(self.lost(state), np.float32(self.lava_reward), self.goal_reward)
         return state, jnp.where(self.terminal(state), ending, self.step_reward)
 
