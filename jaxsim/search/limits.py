@@ -24,6 +24,10 @@ def check_positions(searcher: str, positions: int, most: int | None, fix: str) -
         )
 
 
+def check_memory(what: str, needed: int, fix: str) -> None:
+    devices.check_fits(what, needed, devices.device_memory(), fix)
+
+
 def chunked_map(function: Callable[[Any], Any], items: Any, item_bytes: int) -> Any:
     """`vmap`, in as few equal chunks as keep the working memory bounded."""
     count = len(jax.tree.leaves(items)[0])

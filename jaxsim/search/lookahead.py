@@ -5,10 +5,10 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from jaxsim.core import cost, devices, random
-from jaxsim.core.env import Env, overrides
+from jaxsim.core import cost, random
+from jaxsim.core.env import Env
 from jaxsim.core.pytree import field
-from jaxsim.search.limits import MAX_POSITIONS, check_positions, chunked_map
+from jaxsim.search.limits import MAX_POSITIONS, check_memory, check_positions, chunked_map
 from jaxsim.search.scores import Score, as_values, best_score, side
 from jaxsim.search.searcher import Searcher, take
 
@@ -17,90 +17,59 @@ class Lookahead(Searcher):
     """Scores each action by its reward, the mean reward of luck, and the value of where it leads.
 
     Attributes:
-        value: `value(env, afterstate)`, added at the end of each line. By default, 0.
-        value_weight: What the value is multiplied by.
         depth: How many moves to look ahead, counting both players'.
-        samples: Draws of `chance` that each mean is taken over, the same for every action.
         beam: How many of a state's best actions are followed deeper. None follows them all.
-        outcomes: Draws of `chance` that are followed deeper after each of those actions.
-        candidates: How many actions to draw where they are not `Discrete`.
         max_positions: The largest tree to accept. None accepts any.
     """
 
-    depth: int = field(1, low=1, high=64)
-    samples: int = field(16, low=1)
-    beam: int | None = field(8, low=1)
-    outcomes: int = field(4, low=1)
-    max_positions: int | None = field(MAX_POSITIONS, low=1)
+    depth: int = field(default=1, low=1, high=64)
+    beam: int | None = field(default=8, low=1)
+    max_positions: int | None = field(default=MAX_POSITIONS, low=1)
+
+    def positions(self, env: Env) -> int:
+        """How many times `act` is called for each move."""
+        return sum(self._level_size(env, depth) for depth in range(1, self.depth + 1))
 
     def check(self, env: Env) -> None:
         """Refuse a tree that is too large."""
-        check_positions(
-            f"{type(self).__name__}(depth={self.depth}) on {type(env).__name__}",
-            sum(self._level_size(env, depth) for depth in range(1, self.depth + 1)),
-            self.max_positions,
-            "Lower depth, beam or outcomes.",
-        )
+        name = f"Lookahead(depth={self.depth}) on {type(env).__name__}"
+        fix = "Lower depth, beam or outcomes."
+        check_positions(name, self.positions(env), self.max_positions, fix)
 
     def _beam(self, env: Env) -> int:
-        return min(self.beam or self._width(env), self._width(env))
-
-    def _outcomes(self, env: Env) -> int:
-        return self.outcomes if overrides(env, "chance") else 1
+        return min(self.beam or self.action_count(env), self.action_count(env))
 
     def _level_size(self, env: Env, depth: int) -> int:
-        return self._width(env) * (self._beam(env) * self._outcomes(env)) ** (depth - 1)
+        return self.action_count(env) * (self._beam(env) * self.outcome_count(env)) ** (depth - 1)
 
     def _values(self, env: Env, state: Any, actions: Any, key: jax.Array) -> jax.Array:
-        self.check(env)
-
-        def probe(lanes: int) -> Any:
-            repeated = take(actions, jnp.zeros(lanes, jnp.int32))
-            return jax.vmap(lambda action: self._try(env, state, action, key))(repeated)
-
-        move_bytes = cost.bytes_per_lane(probe)
-        kept = (self.depth - 1) * self._width(env) * cost.size_in_bytes(jax.device_put(state))
-        devices.check_fits(
-            f"Lookahead with {self._width(env):,} actions and {self.samples:,} samples",
-            move_bytes + kept,
-            devices.device_memory(),
-            "Lower samples or depth, or use a smaller env.",
-        )
+        move_bytes = self.move_bytes(env, state, actions, key)
+        kept = (self.depth - 1) * self.action_count(env) * cost.size_in_bytes(state)
+        name = f"Trying {self.action_count(env):,} actions with {self.samples:,} samples"
+        check_memory(name, move_bytes + kept, "Lower samples or depth, or use a smaller env.")
         return as_values(*self._search(env, state, actions, key, self.depth, move_bytes))
-
-    def _try(self, env: Env, state: Any, action: Any, key: jax.Array) -> tuple[Any, ...]:
-        """One move's afterstate, expected reward and worth, and whether it surely loses."""
-        afterstate, reward = env.act(state, action)
-        lost = jnp.asarray(env.lost(afterstate), bool)
-        if overrides(env, "chance"):
-            draw = jax.vmap(lambda key: env.chance(afterstate, key))
-            following, luck = draw(random.split(key, self.samples))
-            reward += jnp.mean(luck)
-            lost |= jax.vmap(env.lost)(following).all()
-        return afterstate, jnp.asarray(reward, jnp.float32), self._worth(env, afterstate), lost
 
     def _search(
         self, env: Env, state: Any, actions: Any, key: jax.Array, depth: int, move_bytes: int
     ) -> tuple[Score, jax.Array]:
-        """Each action's score, and whether it is legal and was followed to the full depth."""
         luck_key, order_key, deeper_key = random.split(key, 3)
 
         def attempt(action: Any) -> tuple[Any, ...]:
-            afterstate, *figures = self._try(env, state, action, luck_key)
+            afterstate, *figures = self.try_action(env, state, action, luck_key)
             return afterstate if depth > 1 else None, *figures
 
         afterstates, rewards, worths, lost = chunked_map(attempt, actions, move_bytes)
         safety = jnp.where(lost, jnp.float32(-depth), 0)
         # Minus the worth, as for a reward one move later: a win in hand beats an equal promise.
-        shallow, allowed = Score(safety, rewards + worths, -worths), self._allowed(env, state)
+        shallow, allowed = Score(safety, rewards + worths, -worths), self.allowed(env, state)
         if depth == 1:
             return shallow, allowed
 
         def follow(afterstate: Any) -> Score:
             return self._follow(env, state, afterstate, deeper_key, depth - 1, move_bytes)
 
-        subtree = move_bytes * self._outcomes(env) * self._level_size(env, depth - 1)
-        if self._beam(env) == self._width(env):
+        subtree = move_bytes * self.outcome_count(env) * self._level_size(env, depth - 1)
+        if self._beam(env) == self.action_count(env):
             rest = chunked_map(follow, afterstates, subtree)
         else:
             ties = random.bits(order_key, allowed.shape)
@@ -125,7 +94,7 @@ class Lookahead(Searcher):
             best = best_score(scores, allowed & ~jnp.asarray(env.terminal(following), bool))
             return best.times(side(env, state, following))
 
-        keys = random.split(key, self._outcomes(env))
+        keys = random.split(key, self.outcome_count(env))
         return chunked_map(outcome, keys, move_bytes * self._level_size(env, depth)).expected()
 
 

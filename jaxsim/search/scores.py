@@ -6,9 +6,9 @@ import jax
 import jax.numpy as jnp
 
 from jaxsim.core.env import Env, overrides
+from jaxsim.core.pytree import where
 
-# How far below the best value an equal but slower move is reported, as a share of that value.
-_SLOWER = 2.0**-20
+_NUDGE = 2.0**-20
 
 
 class Score(NamedTuple):
@@ -26,6 +26,9 @@ class Score(NamedTuple):
         sooner = (self.value == other.value) & (self.haste > other.haste)
         richer = (self.value > other.value) | sooner
         return (self.safety > other.safety) | ((self.safety == other.safety) & richer)
+
+    def better_of(self, other: "Score") -> "Score":
+        return where(other.beats(self), other, self)
 
     def expected(self) -> "Score":
         """Over a leading axis of equally likely outcomes. Only a sure loss is unsafe."""
@@ -61,7 +64,10 @@ def best_score(scores: Score, allowed: jax.Array) -> Score:
 def as_values(scores: Score, allowed: jax.Array) -> jax.Array:
     """float32 [actions], highest at the best moves, and -inf at those ruled out."""
     safest, richest, soonest = _finalists(scores, allowed)
-    lowest = jnp.finfo(jnp.float32).min
-    values = jnp.nan_to_num(scores.value, nan=lowest)
-    slower = values - _SLOWER * jnp.maximum(jnp.abs(values), 1)
-    return jnp.where(safest, jnp.where(richest & ~soonest, slower, values), -jnp.inf)
+    values = jnp.nan_to_num(scores.value, nan=jnp.finfo(jnp.float32).min)
+    return jnp.where(safest, jnp.where(richest & ~soonest, just_below(values), values), -jnp.inf)
+
+
+def just_below(values: jax.Array) -> jax.Array:
+    """Low enough to lose a tie, and too close to matter otherwise."""
+    return values - _NUDGE * jnp.maximum(jnp.abs(values), 1)

@@ -107,6 +107,8 @@ def test_refuses_a_tree_that_is_too_large(key):
 def test_refuses_bad_settings(key):
     with pytest.raises(jaxsim.InputError, match="depth must be at least 1"):
         Lookahead(depth=0)
+    with pytest.raises(jaxsim.InputError, match="takes one state"):
+        action_values(jaxsim.make("go_right"), np.zeros(4, np.int32), key)
     with pytest.raises(jaxsim.InputError, match="value must be callable"):
         Lookahead(value=3.0)
     with pytest.raises(jaxsim.InputError, match=r"one number.*\(2,\)"):

@@ -1,0 +1,20 @@
+"""Let all the lanes of a `vmap` take one branch, or leave one loop, together."""
+
+from typing import Any
+
+import jax
+
+
+@jax.custom_batching.custom_vmap
+def in_any_lane(flag: jax.Array) -> jax.Array:
+    """Whether the flag is raised in this lane or in any other, of every enclosing `vmap`.
+
+    A `cond` or a `while_loop` on it stays a real one. What it guards must do no harm in a lane
+    whose own flag is down.
+    """
+    return flag
+
+
+@in_any_lane.def_vmap
+def _over_lanes(lanes: int, batched: Any, flags: jax.Array) -> tuple[jax.Array, bool]:
+    return in_any_lane(flags.any(axis=0)), False
