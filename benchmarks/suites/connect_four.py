@@ -39,7 +39,12 @@ def our_loop(envs: int, shape: tuple[int, ...], draw) -> Rate:
     def step(key, carry):
         batch, legal, seen, rewards = carry
         batch, result = vector.step(batch, draw(key, legal))
-        return batch, result.legal, seen ^ result.observation.reshape(seen.shape), rewards + result.reward
+        return (
+            batch,
+            result.legal,
+            seen ^ result.observation.reshape(seen.shape),
+            rewards + result.reward,
+        )
 
     batch, _ = vector.reset(jax.random.key(0))
     carry = batch, vector.legal(batch), jnp.zeros((envs, *shape), bool), jnp.zeros(envs)
