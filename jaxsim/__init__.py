@@ -9,7 +9,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from jaxsim import agents as agents
     from jaxsim import envs as envs
+    from jaxsim import learn as learn
+    from jaxsim import recommend as recommend
     from jaxsim import search as search
+    from jaxsim.agents.tournaments import tournament as tournament
     from jaxsim.core import random as random
     from jaxsim.core.conformance import check_env as check_env
     from jaxsim.core.devices import use_all_cores as use_all_cores
@@ -17,6 +20,9 @@ if TYPE_CHECKING:
     from jaxsim.core.errors import InputError as InputError
     from jaxsim.core.evaluation import Evaluation as Evaluation
     from jaxsim.core.evaluation import evaluate as evaluate
+    from jaxsim.core.files import load as load
+    from jaxsim.core.files import save as save
+    from jaxsim.core.matches import match as match
     from jaxsim.core.pytree import PyTree as PyTree
     from jaxsim.core.pytree import field as field
     from jaxsim.core.spaces import Box as Box
@@ -33,7 +39,9 @@ __version__ = "0.1.0"
 _MODULES = {
     "agents": "agents",
     "envs": "envs",
+    "learn": "learn",
     "random": "core.random",
+    "recommend": "recommend",
     "search": "search",
 }
 _NAMES = {
@@ -50,8 +58,12 @@ _NAMES = {
     "env_names": "envs",
     "evaluate": "core.evaluation",
     "field": "core.pytree",
+    "load": "core.files",
     "make": "envs",
+    "match": "core.matches",
     "rollout": "core.trajectories",
+    "save": "core.files",
+    "tournament": "agents.tournaments",
     "use_all_cores": "core.devices",
 }
 __all__ = sorted([*_MODULES, *_NAMES])

@@ -5,6 +5,9 @@ from jax.experimental.xla_metadata import set_xla_metadata
 
 from jaxsim.core.pytree import Tree, is_traced
 
+WIDE_VECTORS = {"xla_cpu_prefer_vector_width": 512}
+"""`compiler_options` for an outermost `jit`: XLA stops at 256 bits even where a CPU has 512."""
+
 
 def stored(tree: Tree) -> Tree:
     """The same values. On a CPU, each array is computed once, in a loop of its own.

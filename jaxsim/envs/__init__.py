@@ -7,7 +7,15 @@ from jaxsim.core.env import Env
 from jaxsim.core.errors import unknown_name
 
 _CLASSES = {
+    "connect_four": "connect_four:ConnectFour",
+    "forest_fire": "automata:ForestFire",
+    "four_rooms": "grid:FourRooms",
     "go_right": "grid.go_right:GoRight",
+    "grid": "grid:Grid",
+    "helicopter": "automata:Helicopter",
+    "maze": "grid:Maze",
+    "recogym": "recogym:RecoGym",
+    "suika": "suika:Suika",
 }
 
 
