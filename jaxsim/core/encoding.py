@@ -90,7 +90,18 @@ def encode(value: Any, arrays: Arrays, name: str = "") -> Any:
     leaves = {} if jax.tree_util.all_leaves([value]) else each(named_leaves(value))
     if _listed(value, NETWORKS):
         return {"network": type(value).__name__, "recipe": value.recipe, "leaves": leaves}
-    return {"own": getattr(value, "__qualname__", type(value).__qualname__), "leaves": leaves}
+    own = getattr(value, "__qualname__", type(value).__qualname__)
+    return {"own": own, "settings": _plain_settings(value, leaves), "leaves": leaves}
+
+
+def _plain_settings(value: Any, leaves: Mapping[str, Any]) -> dict[str, str]:
+    """Attributes that are not leaves, and so come from the template, but can be compared."""
+    attributes = getattr(value, "__dict__", {}).items()
+    return {
+        name: repr(setting)
+        for name, setting in attributes
+        if isinstance(setting, bool | int | float | str) and name not in leaves and name[0] != "_"
+    }
 
 
 def _encode_array(array: Any, arrays: Arrays, name: str) -> dict[str, str]:
@@ -127,11 +138,17 @@ def decode(node: Any, arrays: Arrays, like: Any = None) -> Any:
             return _look_up(name, RECORDS)(**each(fields))
         case {"network": name, "recipe": recipe, "leaves": leaves}:
             return _fill(_look_up(name, NETWORKS).from_recipe(recipe), leaves, arrays, name)
-        case {"own": name, "leaves": leaves} if like is not None:
+        case {"own": name, "settings": settings, "leaves": leaves} if like is not None:
+            for label, setting in _plain_settings(like, leaves).items():
+                if settings.get(label, setting) != setting:
+                    raise InputError(
+                        f"its {name!r} had {label}={settings[label]}, but the one to fill has "
+                        f"{label}={setting}."
+                    )
             return _fill(like, leaves, arrays, name)
         case {"own": name}:
             raise InputError(
-                f"it holds the weights of a {name!r}, but not its code, as that is not among "
+                f"it holds a {name!r}, but not its code, as that is not among "
                 "jaxsim's own. In Python, pass an object of the same form as like=."
             )
     if not isinstance(node, _PLAIN):

@@ -3,6 +3,7 @@
 from jaxsim.learn.advantages import advantages
 from jaxsim.learn.afterstates import AfterstateTD
 from jaxsim.learn.cloning import Clone, agreement, demonstrate
+from jaxsim.learn.curves import plot_history
 from jaxsim.learn.demonstrations import Demonstrations
 from jaxsim.learn.loop import DivergedError, Run
 from jaxsim.learn.losses import Samples, ppo_loss
@@ -34,5 +35,6 @@ __all__ = [
     "agreement",
     "default_network",
     "demonstrate",
+    "plot_history",
     "ppo_loss",
 ]

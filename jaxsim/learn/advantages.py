@@ -5,6 +5,9 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
+# At 0.99, standing still for ever often looks better than a risk, and agents stop exploring.
+DISCOUNT = 0.995
+
 
 def advantages(
     rewards: jax.Array,
@@ -13,7 +16,7 @@ def advantages(
     terminated: jax.Array,
     truncated: jax.Array,
     *,
-    discount: Any = 0.99,
+    discount: Any = DISCOUNT,
     gae_lambda: Any = 0.95,
     sides: jax.Array | None = None,
 ) -> jax.Array:

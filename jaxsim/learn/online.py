@@ -6,6 +6,7 @@ import numpy as np
 
 from jaxsim.core.errors import InputError
 from jaxsim.core.pytree import field
+from jaxsim.learn.advantages import DISCOUNT
 from jaxsim.learn.parallel import Team
 from jaxsim.learn.trainer import Trainer
 
@@ -27,7 +28,7 @@ class OnlineTrainer(Trainer):
     num_envs: int = field(128, low=1, high=2**24)
     num_steps: int = field(32, low=1, high=2**20)
     minibatches: int = field(8, low=1)
-    discount: float = field(0.99, low=0, high=1)
+    discount: float = field(DISCOUNT, low=0, high=1)
 
     def __post_init__(self) -> None:
         super().__post_init__()

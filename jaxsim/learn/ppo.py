@@ -23,6 +23,11 @@ from jaxsim.learn.scaling import Moments
 from jaxsim.learn.trainer import Schedule, check_schedule, factor
 from jaxsim.learn.values import Critic
 
+# Before any reward is found, advantages are only the critic's noise. Scaled up to unit size, that
+# would collapse the policy and end exploration, so their scale has a floor: at first, this share
+# of the returns' spread.
+_LEAST_ADVANTAGE = 0.3
+
 
 class _Record(PyTree):
     """Every field has the leading axes [steps, lanes]."""
@@ -58,7 +63,7 @@ class PPO(OnlineTrainer):
     gae_lambda: float = field(0.95, low=0, high=1)
     clip: float = field(0.2, low=0)
     value_weight: float = field(0.5, low=0)
-    entropy_weight: float = field(0.01, low=0)
+    entropy_weight: float = field(0.03, low=0)
     entropy_schedule: Schedule = field("linear", static=True)
     scale_rewards: bool = True
     critic: Any = None
@@ -119,17 +124,19 @@ class PPO(OnlineTrainer):
         advantage = self._advantages(env, policy.critic, batch, record)
         target = advantage + record.value
         policy = self._rescaled(policy, record.observation, target, team)
+        done = self._share_done(index)
         advantage -= team.mean(advantage.mean())
+        floor = _LEAST_ADVANTAGE * (1 - done) * policy.critic.returns.spread
         samples = Samples(
             observation=record.observation,
             legal=record.legal,
             action=record.draw,
             log_probability=record.log_probability,
-            advantage=advantage * jax.lax.rsqrt(variance(advantage, team) + 1e-30),
+            advantage=advantage * jax.lax.rsqrt(variance(advantage, team) + floor**2),
             target=policy.critic.returns.scale(target),
         )
         (policy, optimiser), figures = self._update(
-            env, policy, learning.optimiser, samples, self._share_done(index), key, team
+            env, policy, learning.optimiser, samples, done, key, team
         )
         figures["explained_variance"] = explained_variance(target, record.value, team)
         learning = learning.replace(model=policy, optimiser=optimiser, batch=batch)

@@ -11,6 +11,7 @@ from jaxsim.core import spaces
 from jaxsim.core.env import Agent, Env, check_is_env, overrides
 from jaxsim.core.errors import InputError, InputTypeError
 from jaxsim.core.pytree import field
+from jaxsim.learn.advantages import DISCOUNT
 
 
 class Wrapper(Env):
@@ -88,7 +89,7 @@ class Shaped(Wrapper):
 
     bonus: Callable[..., Any] | None = None
     potential: Callable[..., Any] | None = None
-    discount: float = field(0.99, low=0, high=1)
+    discount: float = field(DISCOUNT, low=0, high=1)
     penalty: float = field(0.0, low=0)
 
     def __post_init__(self) -> None:
