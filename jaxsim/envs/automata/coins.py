@@ -18,6 +18,7 @@ from jaxsim.core.fusion import stored
 DIGITS = 8
 # Further ties in a word share the last draw. Only 2 words in 10**7 have any.
 TIES = 4
+_VECTOR = 8  # words
 
 
 def romu(y: jax.Array, z: jax.Array) -> Iterator[jax.Array]:
@@ -44,12 +45,20 @@ def _threshold(probability: Any) -> tuple[list[jax.Array], jax.Array]:
     return digits, ((scaled - leading) * 2.0**31).astype(jnp.uint32)
 
 
+def _in_whole_vectors(plane: jax.Array) -> jax.Array:
+    """Flattened and lengthened, since a word left over costs as much as a whole vector of them."""
+    words, spare = plane.ravel(), -plane.size % _VECTOR
+    if not 0 < spare <= plane.size:
+        return words
+    return stored(jnp.concatenate(stored([words, words[:spare]])))
+
+
 def toss(key: jax.Array, marked: jax.Array, if_marked: Any, otherwise: Any) -> jax.Array:
     """A plane of independent coins, with one probability where `marked` is set and one elsewhere.
 
     Bits past the last row are tossed too.
     """
-    shape, marked = marked.shape, marked.ravel()  # One long loop vectorises best.
+    plane, marked = marked, _in_whole_vectors(marked)
     words = romu(*random.bit_pairs(key, marked.shape))
     marked_digits, marked_rest = _threshold(if_marked)
     other_digits, other_rest = _threshold(otherwise)
@@ -59,9 +68,9 @@ def toss(key: jax.Array, marked: jax.Array, if_marked: Any, otherwise: Any) -> j
         differs = tied & next(words)
         heads, tied = heads | differs & digit, tied ^ differs
     for tie in range(TIES):
-        later = tied & (tied - 1) if tie < TIES - 1 else np.uint32(0)
+        later = tied & (tied - 1) if tie < TIES - 1 else jnp.zeros_like(tied)
         draw, zero = next(words) >> 1, np.uint32(0)
         below = jnp.where(draw < marked_rest, marked, zero)
         below |= jnp.where(draw < other_rest, ~marked, zero)
         heads, tied = heads | (tied ^ later) & below, later
-    return stored(heads).reshape(shape)
+    return stored(heads)[: plane.size].reshape(plane.shape)

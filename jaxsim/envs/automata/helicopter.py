@@ -6,13 +6,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxsim.core.drawing import cell_picture, cell_text
 from jaxsim.core.env import Agent
 from jaxsim.core.pytree import where
 from jaxsim.core.spaces import Box, Discrete
 from jaxsim.envs.automata import planes
 from jaxsim.envs.automata.forest import Forest, ForestLattice
 from jaxsim.envs.automata.lattice import Edges
-from jaxsim.envs.grid.pictures import cell_picture, cell_text
 
 HOVER = 4
 STEPS_A_TICK = 4
@@ -106,7 +106,8 @@ def greedy(env: Helicopter, state: State, key: jax.Array) -> jax.Array:
     distance = jnp.where(planes.unpack(state.burning, env.height), distance, _FAR)
     # Two plain minima cost a fraction of one `argmin`.
     nearest = jnp.where(distance == distance.min(), rows * env.width + columns, _FAR).min()
-    row, column = where(state.burning.any(), divmod(nearest, env.width), env.centre)
+    centre = env.centre[0] * env.width + env.centre[1]
+    row, column = divmod(jnp.where(state.burning.any(), nearest, centre), env.width)
     return HOVER + 3 * jnp.sign(row - state.row) + jnp.sign(column - state.column)
 
 

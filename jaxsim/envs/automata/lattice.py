@@ -8,11 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxsim.core import spaces
+from jaxsim.core.drawing import cell_picture, cell_text
 from jaxsim.core.env import Env
 from jaxsim.core.errors import InputError
 from jaxsim.core.fusion import stored
 from jaxsim.core.pytree import field, is_traced
-from jaxsim.envs.grid.pictures import cell_picture, cell_text
 
 Edges = Literal["wrap", "open"]
 NextRow = Callable[[jax.Array, int, Edges], jax.Array]

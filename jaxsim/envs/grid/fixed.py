@@ -72,8 +72,8 @@ class FourRooms(Grid):
 
     step_reward: ClassVar[float] = 0.0
 
-    @property
-    def layout(self) -> str:  # type: ignore[override]
+    @property  # type: ignore[misc]
+    def layout(self) -> str:
         return _FOUR_ROOMS
 
     @property

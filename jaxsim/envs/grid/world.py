@@ -7,12 +7,12 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxsim.core import random
+from jaxsim.core.drawing import cell_picture, cell_text
 from jaxsim.core.env import Agent, Env
 from jaxsim.core.fusion import stored
 from jaxsim.core.pytree import field
 from jaxsim.core.spaces import Box, Discrete
 from jaxsim.envs.grid.layout import FLOOR, GOAL, LAVA, START, SYMBOLS, WALL, Cell
-from jaxsim.envs.grid.pictures import cell_picture, cell_text
 from jaxsim.envs.grid.state import State, pack, step_of
 
 Observation = Literal["coordinates", "map", "window"]
@@ -20,7 +20,7 @@ Observation = Literal["coordinates", "map", "window"]
 _PLANES = np.array([WALL, GOAL, LAVA], np.int8)
 _AGENT = len(SYMBOLS)
 _COLOURS = ((245, 243, 238), (60, 64, 72), (46, 160, 67), (235, 90, 30), (40, 100, 220))
-_STEPS_A_CELL, _SHORTEST_LIMIT = 4, 100
+_STEPS_A_CELL, _SHORTEST_LIMIT = 2, 100
 
 
 class GridWorld(Env):
@@ -133,7 +133,7 @@ class GridWorld(Env):
         return jnp.concatenate(planes, axis=-1).astype(jnp.float32)
 
     def strategies(self) -> dict[str, Agent]:
-        return {"shortest_path": shortest_path}
+        return {"shortest_path": shortest_path, "best": shortest_path}
 
     def draw_text(self, state: State) -> str:
         return cell_text(self._scene(state), SYMBOLS + START)

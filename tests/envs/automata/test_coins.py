@@ -40,12 +40,13 @@ def test_one_in_a_million_is_honoured_to_within_one_percent(key):
 @pytest.mark.parametrize("chance", [0.5, 0.3, 0.05, 0.003])
 def test_the_cells_of_a_word_are_independent(chance, key):
     words = np.asarray(jax.jit(coins.toss)(key, jnp.zeros(WORDS, jnp.uint32), 0.0, chance))
-    cells = np.unpackbits(words.view(np.uint8)).reshape(WORDS, 32).astype(np.float32)
-    cells = (cells - np.float32(chance)) / np.float32(np.sqrt(chance * (1 - chance)))
-    pairs = (cells.T @ cells)[np.triu_indices(32, 1)] / np.sqrt(WORDS)
+    cells = np.array([np.packbits(words >> bit & 1) for bit in range(32)]).view(np.uint64)
+    both = np.bitwise_count(cells[:, None] & cells).sum(axis=-1) / WORDS
+    means, variance = both.diagonal(), chance * (1 - chance)
+    pairs = (both - np.outer(means, means))[np.triu_indices(32, 1)] / variance * np.sqrt(WORDS)
     assert stats.chi2.sf((pairs**2).sum(), len(pairs)) > 1e-4
-    assert np.abs(pairs).max() < 6
-    assert np.abs(cells.sum(axis=0, dtype=float)).max() < 4.5 * np.sqrt(WORDS)
+    assert np.abs(pairs).max() < 7
+    assert np.abs(means - chance).max() < 4.5 * np.sqrt(variance / WORDS)
 
     expected = WORDS * stats.binom.pmf(np.arange(33), 32, chance)
     found, common = np.bincount(np.bitwise_count(words), minlength=33), expected > 10

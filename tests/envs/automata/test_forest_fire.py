@@ -72,7 +72,9 @@ def test_the_published_densities_and_survival(key):
 @pytest.mark.parametrize("settings", [{}, {"neighbours": 8, "edges": "open", "p": 0.2}])
 def test_burning_balances_growth(settings, key):
     env = fire(37, 61, f=0.001, **settings)
-    history = jax.tree.map(lambda series: float(series[:, 200:].mean()), histories(env, key, 8, 1000))
+    history = jax.tree.map(
+        lambda series: float(series[:, 200:].mean()), histories(env, key, 8, 1000)
+    )
     assert history["burning"] == pytest.approx(env.p * history["empty"], rel=0.02)
     assert history["empty"] + history["trees"] + history["burning"] == pytest.approx(1, abs=1e-5)
 

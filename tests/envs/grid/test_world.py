@@ -77,7 +77,7 @@ def test_lava_costs_as_much_as_running_out_the_clock(key):
 
 def test_the_usual_time_limit_follows_the_map_but_a_chosen_one_stays():
     long = "A" + "." * 98 + "G"
-    assert cliff().replace(layout=long).max_steps == 400
+    assert cliff().replace(layout=long).max_steps == 200
     assert cliff(max_steps=7).replace(layout=long).max_steps == 7
 
 
