@@ -6,10 +6,11 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from jaxsim.core import random, spaces
-from jaxsim.core.env import Env, overrides
+from jaxsim.core import spaces
+from jaxsim.core.env import Env
 from jaxsim.core.errors import InputError
 from jaxsim.core.pytree import PyTree
+from jaxsim.core.random_play import random_action
 
 
 def _action_count(env: Env) -> int:
@@ -22,10 +23,7 @@ class Random(PyTree):
     """Draws uniformly from the legal actions."""
 
     def __call__(self, env: Env, state: Any, key: jax.Array) -> Any:
-        legal = env.legal(state) if overrides(env, "legal") else None
-        if legal is None:
-            return spaces.sample(env.action_space, key)
-        return random.choose(key, jnp.asarray(legal))
+        return random_action(env, state, key)
 
     def probabilities(self, env: Env, state: Any) -> jax.Array:
         legal = jnp.ones(_action_count(env), jnp.float32) * jnp.asarray(env.legal(state))

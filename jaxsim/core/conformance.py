@@ -11,6 +11,7 @@ from jaxsim.core import random, spaces
 from jaxsim.core.env import Env, check_is_env
 from jaxsim.core.errors import InputError, check_count
 from jaxsim.core.pytree import where
+from jaxsim.core.random_play import random_action
 from jaxsim.core.structure import drift
 
 
@@ -117,11 +118,7 @@ def _random_play(env: Env, key: jax.Array, envs: int, steps: int) -> dict[str, A
     def step(state: Any, key: jax.Array) -> tuple[Any, dict[str, Any]]:
         action_key, chance_key, init_key = random.split(key, 3)
         legal, finished = env.legal(state), env.terminal(state)
-        if legal is None:
-            action = spaces.sample(env.action_space, action_key)
-        else:
-            action = random.choose(action_key, jnp.asarray(legal))
-        afterstate, reward = env.act(state, action)
+        afterstate, reward = env.act(state, random_action(env, state, action_key))
         following, luck = env.chance(afterstate, chance_key)
         # `act` and `chance` may do anything with a finished state.
         afterstate = where(finished, state, afterstate)

@@ -1,7 +1,7 @@
 """The contract that every environment meets."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -23,6 +23,9 @@ class Env(PyTree):
     """
 
     max_steps: int | None = field(None, low=1, high=MAX_COUNT)
+
+    step_name: ClassVar[str] = "step"  # what tables call one
+    hidden_state: ClassVar[bool] = False  # if True, an agent that plans on the state is an oracle
 
     @property
     def action_space(self) -> spaces.Space:

@@ -71,6 +71,7 @@ def evaluate(
     lanes: int | None = None,
     devices: int | None = None,
     progress: bool | None = None,
+    label: str | None = None,
 ) -> Evaluation:
     """Play episodes 0 to `episodes` - 1. Each one's luck depends on `key` and its number alone.
 
@@ -86,6 +87,7 @@ def evaluate(
         lanes: Episodes in play at once on each device. By default, what suits the hardware.
         devices: How many local devices to use. By default, all.
         progress: Whether to show a bar. By default, on a terminal.
+        label: The bar's label.
     """
     env = getattr(env, "unshaped", env)  # The score is the true one, whatever a learner is paid.
     actor = Actor.checked(env, agent, key)
@@ -101,8 +103,9 @@ def evaluate(
     bounds = np.linspace(0, episodes, chunks * plan.devices + 1).round().astype(np.int32)
     spans = np.stack([bounds[:-1], bounds[1:]], axis=1).reshape(chunks, plan.devices, 2)
     parts, seconds = [], 0.0
-    with progress_bar(type(env).__name__, episodes, progress) as report:
+    with progress_bar(label or type(env).__name__, episodes, progress) as report:
         for chunk in spans:
+            report(int(chunk[0, 0]), "compiling")
             outcomes, spent = _play_chunk(actor, seed, chunk, max_steps, plan, report)
             parts += outcomes
             seconds += spent
@@ -180,14 +183,16 @@ def _open(actor: Actor, seed: jax.Array, spans: jax.Array, plan: _Plan) -> Queue
 @jax.jit(static_argnames="devices", donate_argnames="queues", compiler_options=WIDE_VECTORS)
 def _work(
     actor: Actor, queues: Queue, limit: jax.Array, budget: jax.Array, devices: int
-) -> tuple[Queue, tuple[jax.Array, jax.Array]]:
-    """Also returns, for each device, how many episodes have ended and whether any was cut off."""
+) -> tuple[Queue, tuple[jax.Array, ...]]:
+    """Also returns, for each device, the episodes ended, the steps taken, and if any was cut off."""
 
     def work_one(shared: tuple[Actor, jax.Array, jax.Array], own: Queue) -> Any:
         actor, limit, budget = shared
         own = queue.work(actor, own, limit, budget)
         ended = own.upcoming - own.first - own.occupied.sum(dtype=jnp.int32)
-        return own, (ended, own.outcomes.truncated.any())
+        playing = jnp.where(own.occupied, own.batch.steps, 0)
+        steps = own.outcomes.lengths.sum(dtype=jnp.float32) + playing.sum(dtype=jnp.float32)
+        return own, (ended, steps, own.outcomes.truncated.any())
 
     return per_device(work_one, devices)((actor, limit, budget), queues)
 
@@ -204,18 +209,19 @@ def _play_chunk(
     limit, counts = np.int32(max_steps or ENDLESS_STEPS), spans[:, 1] - spans[:, 0]
     # A call with no budget compiles the program and plays nothing, which keeps the clock honest.
     queues, status = _work(actor, _open(actor, seed, spans, plan), limit, np.int32(0), plan.devices)
-    ended, cut_off = jax.device_get(status)
+    ended, steps, cut_off = jax.device_get(status)
     began, budget = time.perf_counter(), 1
     while ended.sum() < counts.sum():
         call_began = time.perf_counter()
         queues, status = _work(actor, queues, limit, np.int32(budget), plan.devices)
-        ended, cut_off = jax.device_get(status)
+        ended, steps, cut_off = jax.device_get(status)
         if max_steps is None and cut_off.any():
             raise InputError(
                 f"An episode of {type(actor.env).__name__} has not ended after "
                 f"{ENDLESS_STEPS:,} steps. Set max_steps to cut episodes off."
             )
-        report(int(spans[0, 0] + ended.sum()))
+        note = f"{np.sum(steps, dtype=np.int64):,} {actor.env.step_name}s"
+        report(int(spans[0, 0] + ended.sum()), note)
         growth = min(16, _SECONDS_A_CALL / (time.perf_counter() - call_began))
         budget = min(max(1, int(budget * growth)), MAX_COUNT)
     tables = jax.device_get(queues.outcomes)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import jax
 import jax.numpy as jnp
@@ -18,8 +18,6 @@ from jaxsim.envs.suika.physics.world import MOST_SLOTS
 from jaxsim.envs.suika.rules import COLUMNS, DROP_CLEARANCE, DROPPED_LEVELS, LEVELS, NO_FRUIT
 from jaxsim.envs.suika.state import Fruit, State, fruits_of, new_state, table_of
 
-_SLOTS_A_PIXEL = 0.18  # of the line's height: more than a pile below the line has been seen to fill
-
 
 class Suika(Env):
     """Drop fruit into a box, where equal ones merge and score, until the pile passes the line.
@@ -30,12 +28,14 @@ class Suika(Env):
 
     gravity: float = field(rules.GRAVITY, low=10, high=1e6)  # px/s²
     friction: float = field(0.4, low=0, high=2)
-    line: float = field(rules.LINE, low=50, high=1400)  # px above the floor
+    line: float = field(rules.LINE, low=1, high=1e5)  # px above the floor
     points: jax.Array | np.ndarray | tuple[float, ...] = field(rules.POINTS, static=False)
     observation: Literal["fruits", "columns", "channels", "levels", "rgb"] = "fruits"
     image_size: tuple[int, int] = (96, 72)  # height and width of the picture observations
     continuous: bool = False
-    slots: int = field(72, low=8, high=MOST_SLOTS)  # the most fruits that a board can hold
+    slots: int = field(80, low=8, high=MOST_SLOTS)  # the most fruits that a board can hold
+
+    step_name: ClassVar[str] = "drop"
 
     def __post_init__(self) -> None:
         if not is_traced(self.points):
@@ -44,13 +44,6 @@ class Suika(Env):
             raise InputError(f"image_size must be (height, width), not {self.image_size}.")
         for side in self.image_size:
             check_count("Each side of image_size", side, 8, 2048)
-        if not is_traced(self.line):
-            line = float(np.max(np.asarray(self.line)))
-            if self.slots < (needed := math.ceil(round(line * _SLOTS_A_PIXEL, 6))):
-                raise InputError(
-                    f"A pile below line={line:g} can outgrow slots={self.slots}. "
-                    f"Set slots={needed} or more."
-                )
 
     @property
     def action_space(self) -> spaces.Space:

@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 
 SEATS = 6
-CONTACTS = 5  # a seat's nearest things, the floor and the nearer wall among them
+CONTACTS = 6  # a seat's nearest things, the floor and the nearer wall among them
 
 # A fruit is named by its slot. These names stand for other things.
 FLOOR, WALL, NOBODY = 253, 254, 255
