@@ -66,7 +66,8 @@ def to_numpy(array: Any) -> np.ndarray:
 
 
 def named_leaves(tree: Any) -> dict[str, Any]:
-    leaves = jax.tree.leaves_with_path(tree)
+    """By their paths. What is no pytree, such as a function, has none."""
+    leaves = [] if jax.tree_util.all_leaves([tree]) else jax.tree.leaves_with_path(tree)
     return {jax.tree_util.keystr(path, simple=True, separator="/"): leaf for path, leaf in leaves}
 
 
@@ -87,7 +88,7 @@ def encode(value: Any, arrays: Arrays, name: str = "") -> Any:
     if _listed(value, RECORDS):
         fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
         return {"record": type(value).__name__, "fields": each(fields)}
-    leaves = {} if jax.tree_util.all_leaves([value]) else each(named_leaves(value))
+    leaves = each(named_leaves(value))
     if _listed(value, NETWORKS):
         return {"network": type(value).__name__, "recipe": value.recipe, "leaves": leaves}
     own = getattr(value, "__qualname__", type(value).__qualname__)
@@ -166,8 +167,6 @@ def _part(like: Any, label: str | int) -> Any:
 
 def _fill(template: Any, nodes: dict[str, Any], arrays: Arrays, name: str) -> Any:
     """`template`, with the stored leaves in place of its own."""
-    if not nodes and jax.tree_util.all_leaves([template]):
-        return template
     places = named_leaves(template)
     if differing := sorted(places.keys() ^ nodes.keys()):
         raise InputError(
@@ -182,4 +181,4 @@ def _fill(template: Any, nodes: dict[str, Any], arrays: Arrays, name: str) -> An
                 f"{label} of its {name!r} has shape {shapes[0]}, but the one to fill has shape "
                 f"{shapes[1]}."
             )
-    return jax.tree.unflatten(jax.tree.structure(template), leaves)
+    return jax.tree.unflatten(jax.tree.structure(template), leaves) if leaves else template

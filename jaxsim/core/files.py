@@ -88,7 +88,7 @@ def _read(source: Path) -> tuple[Any, encoding.Arrays]:
     foreign = InputError("it is not a jaxsim file. Make one with jaxsim.save or jaxsim train.")
     damaged = InputError("it is cut short or damaged. Copy or save it again.")
     with source.open("rb") as raw:
-        opening = raw.read(8 + len(_HEADER))[8:]
+        opening = raw.read(8 + len(_HEADER))
     try:
         with safetensors.safe_open(source, framework="numpy") as file:
             about = file.metadata() or {}
@@ -101,7 +101,8 @@ def _read(source: Path) -> tuple[Any, encoding.Arrays]:
                 )
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except safetensors.SafetensorError:
-        raise damaged if _HEADER.startswith(opening) else foreign from None
+        ours = not opening or (len(opening) > 8 and _HEADER.startswith(opening[8:]))
+        raise damaged if ours else foreign from None
     if about.get("checksum") != _checksum(about.get("tree", ""), arrays):
         raise damaged
     return json.loads(about["tree"]), arrays

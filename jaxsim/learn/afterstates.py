@@ -43,7 +43,7 @@ class _Move(PyTree):
 class AfterstateTD(OnlineTrainer):
     """Plays by one step of lookahead on its own value, and learns that from replayed λ-returns.
 
-    A step calls `act` once for each action, and no more. `run.agent` is `Lookahead(value=run.value)`.
+    A step calls `act` once for each action, and no more. `run.agent` is that lookahead.
 
     Attributes:
         td_lambda: 0 trusts the next value; 1 waits for the rewards.

@@ -44,7 +44,7 @@ def _parts(value: Any) -> dict[str, Any]:
         return {"function": value.func, "arguments": value.args, **value.keywords}
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    return {} if jax.tree_util.all_leaves([value]) else encoding.named_leaves(value)
+    return encoding.named_leaves(value)
 
 
 class Checkpoints:

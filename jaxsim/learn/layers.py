@@ -1,6 +1,7 @@
 """The layers that the networks are made of."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -12,13 +13,21 @@ from jaxsim.core import random
 
 
 def dense(inputs: int, outputs: int, rngs: nnx.Rngs, gain: float = 2.0) -> nnx.Linear:
-    """With weights of variance `gain` / `inputs`."""
+    """With weights of variance `gain` / `inputs`.
 
+    Biases are drawn too: with zeros, a constant input, once standardised, would give no gradient.
+    """
+    reach = math.sqrt(3 * gain / max(inputs, 1))
+    return nnx.Linear(
+        inputs, outputs, kernel_init=_uniform(reach), bias_init=_uniform(reach / 3), rngs=rngs
+    )
+
+
+def _uniform(reach: float) -> Callable[..., jax.Array]:
     def initialise(key: jax.Array, shape: tuple[int, ...], dtype: Any) -> jax.Array:
-        bound = math.sqrt(3 * gain / max(inputs, 1))
-        return (bound * (2 * random.uniform(key, shape) - 1)).astype(dtype)
+        return (reach * (2 * random.uniform(key, shape) - 1)).astype(dtype)
 
-    return nnx.Linear(inputs, outputs, kernel_init=initialise, rngs=rngs)
+    return initialise
 
 
 class Convolution(nnx.Module):

@@ -50,6 +50,6 @@ def ppo_loss(
         "policy_loss": policy_loss,
         "value_loss": value_loss,
         "entropy": entropy.mean(),
-        "kl": (ratio - 1 - log_ratio).mean(),
+        "kl": jnp.maximum(jnp.expm1(log_ratio) - log_ratio, 0).mean(),
         "clip_fraction": (ratio != clipped).mean(dtype=jnp.float32),
     }

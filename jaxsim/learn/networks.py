@@ -240,15 +240,18 @@ def default_network(observations: Space, actions: Space | None = None) -> Callab
     return MLP
 
 
+def check_network(name: str, network: Any) -> None:
+    if not (network is None or callable(network)):
+        raise InputTypeError(
+            f"{name} must be a Flax NNX module, or a class or function that makes one from "
+            f"(space, outputs, rngs=), but it is {network!r}."
+        )
+
+
 def build(network: Any, space: Space, actions: Space, outputs: int, key: jax.Array) -> Network:
     """A module as it is, or a new one from `network(space, outputs, rngs=)` or the default."""
     if network is None:
         network = default_network(space, actions)
-    if not callable(network):
-        raise InputTypeError(
-            "A network must be a Flax NNX module, or a class or function that makes one from "
-            f"(space, outputs, rngs=), but it is {network!r}."
-        )
     if not isinstance(network, nnx.Module):
         network = network(space, outputs, rngs=nnx.Rngs(key))
     return network

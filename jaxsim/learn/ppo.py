@@ -74,6 +74,7 @@ class PPO(OnlineTrainer):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_schedule("entropy_schedule", self.entropy_schedule)
+        networks.check_network("critic", self.critic)
         check_start(self.start, self.network)
         if not callable(self.loss):
             raise InputTypeError(f"loss must be a function like ppo_loss, not {self.loss!r}.")

@@ -14,6 +14,7 @@ from jaxsim.core.files import Place
 from jaxsim.core.pytree import field
 from jaxsim.learn import loop
 from jaxsim.learn.loop import Figures, Learning, Loop, Run
+from jaxsim.learn.networks import check_network
 from jaxsim.learn.parallel import Team
 from jaxsim.learn.weights import weights_of, with_weights
 
@@ -57,6 +58,7 @@ class Trainer(Loop):
     scale_observations: bool = True
 
     def __post_init__(self) -> None:
+        check_network("network", self.network)
         check_schedule("schedule", self.schedule)
         if not (callable(self.optimiser) or hasattr(self.optimiser, "update")):
             raise InputTypeError(
@@ -94,6 +96,11 @@ class Trainer(Loop):
         self._check(env)
         options = loop.Options(callback, checkpoint, checkpoint_seconds, devices, progress)
         return loop.run(self._in_float32(), env, key, options)
+
+    def untrained(self, env: Env) -> Any:
+        """The form of `run.agent`, with shapes for arrays: a template for `load(path, like=)`."""
+        check_is_env(env)
+        return jax.eval_shape(lambda: self._results(self._begin(env, jax.random.key(0)))["agent"])
 
     def _check(self, env: Env) -> None:
         """Refuse an env that the settings do not fit."""

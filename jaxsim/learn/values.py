@@ -46,7 +46,7 @@ class Critic(_Estimator):
     def __call__(self, env: Env, afterstate: Any) -> jax.Array:
         worth = self.of_state(env, afterstate)
         if overrides(env, "chance"):
-            # The same fixed draws for every afterstate, so that luck cancels when they are compared.
+            # The same draws for every afterstate, so that luck cancels in a comparison.
             keys = random.split(jax.random.key(0), _DRAWS)
             worth = jax.vmap(lambda key: self.of_state(env, env.chance(afterstate, key)[0]))(keys)
         side = -1 if overrides(env, "player") else 1
