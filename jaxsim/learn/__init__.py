@@ -2,9 +2,10 @@
 
 from jaxsim.learn.advantages import advantages
 from jaxsim.learn.afterstates import AfterstateTD
-from jaxsim.learn.cloning import Clone, agreement, demonstrate
+from jaxsim.learn.cloning import Clone, demonstrate
 from jaxsim.learn.curves import plot_history
 from jaxsim.learn.demonstrations import Demonstrations
+from jaxsim.learn.judging import agreement
 from jaxsim.learn.loop import DivergedError, Run
 from jaxsim.learn.losses import Samples, ppo_loss
 from jaxsim.learn.networks import CNN, MLP, PerAction, Transformer, default_network

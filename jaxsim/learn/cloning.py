@@ -16,9 +16,10 @@ from jaxsim.core.pytree import field
 from jaxsim.core.vector import step_and_reset
 from jaxsim.learn import distributions, playing
 from jaxsim.learn.demonstrations import Demonstrations, consult
+from jaxsim.learn.judging import judge, measure
 from jaxsim.learn.loop import Figures, Learning
 from jaxsim.learn.parallel import Team
-from jaxsim.learn.policy import Policy, check_start, legal_actions
+from jaxsim.learn.policy import Policy, check_start
 from jaxsim.learn.trainer import Trainer
 
 _HELD_OUT = 16  # one lane in this many is never trained on
@@ -155,7 +156,7 @@ class Clone(Trainer):
             env, (student, learning.optimiser), data, limit, epoch, key, team
         )
         held_out = jax.tree.map(lambda leaf: leaf[_HELD_OUT - 1 :: _HELD_OUT], data)
-        figures |= team.mean(_measure(env, student, held_out, limit, self.temperature))
+        figures |= team.mean(measure(env, student, held_out, limit, self.temperature))
         return learning.replace(model=student, optimiser=optimiser), figures
 
     def _play(
@@ -212,7 +213,7 @@ class Clone(Trainer):
             some = jax.tree.map(lambda x: jax.lax.collapse(x[training[:, None], times], 0, 2), data)
 
             def loss(student: Policy) -> tuple[jax.Array, Figures]:
-                judged = jax.tree.map(jnp.mean, _judge(env, student, some, self.temperature))
+                judged = jax.tree.map(jnp.mean, judge(env, student, some, self.temperature))
                 return judged["loss"], {"loss": judged["loss"], "training_match": judged["match"]}
 
             done = ((epoch + index / batches) / (self.rounds * self.epochs)).astype(jnp.float32)
@@ -225,56 +226,6 @@ class Clone(Trainer):
 
     def _results(self, learning: Learning) -> dict[str, Any]:
         return {"agent": learning.model, "demonstrations": learning.store[0]}
-
-
-def _judge(env: Env, student: Policy, data: Demonstrations, temperature: Any) -> Figures:
-    """Each move's loss, and whether the student's choice is one of the teacher's best, or its own."""
-
-    def consider(state: Any) -> Any:
-        return student.distribution(env, env.observe(state), legal_actions(env, state))
-
-    choices = jax.vmap(consider)(data.as_states(env))
-    draws = distributions.to_draw(env.action_space, data.actions)
-    misses = jnp.abs(choices.mode() - draws).reshape(len(draws), -1).max(axis=1)
-    exact = match = misses <= _CLOSE
-    if data.scores is None:
-        loss = -choices.log_probability(draws)
-    else:
-        loss = -(data.targets(temperature) * choices.log_probabilities).sum(axis=-1)
-        match = jnp.take_along_axis(data.best(), choices.mode()[:, None], axis=1)[:, 0]
-    figures = {"loss": loss, "match": match, "exact_match": exact}
-    return {name: figure.astype(jnp.float32) for name, figure in figures.items()}
-
-
-_CLOSE = 0.1  # a continuous action matches within this, where its bounds are -1 and 1
-_MEASURED_AT_ONCE = 128
-
-
-@jax.jit
-def _measure(
-    env: Env, student: Policy, data: Demonstrations, limit: Any, temperature: Any
-) -> Figures:
-    """The means over the first `limit` steps of every lane."""
-    lanes = len(data.actions)
-
-    def add(index: jax.Array, totals: Figures) -> Figures:
-        time, lane = divmod(index * _MEASURED_AT_ONCE + jnp.arange(_MEASURED_AT_ONCE), lanes)
-        some = jax.tree.map(lambda leaf: leaf[lane, jnp.minimum(time, limit - 1)], data)
-        judged = _judge(env, student, some, temperature)
-        return {name: totals[name] + judged[name].sum(where=time < limit) for name in totals}
-
-    totals = dict.fromkeys(("loss", "match", "exact_match"), jnp.float32(0))
-    totals = jax.lax.fori_loop(0, -(-limit * lanes // _MEASURED_AT_ONCE), add, totals)
-    totals["held_out_loss"] = totals.pop("loss")
-    return {name: total / (limit * lanes) for name, total in totals.items()}
-
-
-def agreement(env: Env, student: Policy, demonstrations: Demonstrations) -> float:
-    """The share of the stored moves on which the student picks one of the teacher's best."""
-    student.check(env)
-    demonstrations.check(env)
-    steps = demonstrations.actions.shape[1]
-    return float(_measure(env, student, demonstrations, steps, 0.0)["match"])
 
 
 def demonstrate(

@@ -1,0 +1,67 @@
+import json
+
+import pytest
+import typer
+from PIL import Image
+from typer.testing import CliRunner
+
+import jaxsim
+from jaxsim.cli import options
+from jaxsim.cli.evaluate import evaluate
+from jaxsim.cli.train import train
+
+app = typer.Typer()
+app.command()(train)
+app.command()(evaluate)
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(options, "start_jax", lambda: None)
+
+
+def run(command):
+    return CliRunner().invoke(app, command.split(), catch_exceptions=False).stdout
+
+
+def test_it_trains_saves_and_plots_and_the_file_can_be_evaluated():
+    command = "train go_right --steps 40000 --with learning_rate=3e-3 --checkpoint progress"
+    report = json.loads(run(f"{command} --json"))
+    assert report["steps"] == 36_864 and report["return"] > 0.6
+    assert Image.open(report["plot"]).width == 900
+    assert json.loads(run("evaluate go_right --agent go_right.jaxsim --json"))["mean"] > 0.6
+
+    with pytest.raises(jaxsim.InputError, match=r"go_right\.jaxsim exists"):
+        run(command)
+    assert "36,864" in run(f"{command} --out again/agent.jaxsim --plot curve.svg")
+    with pytest.raises(jaxsim.InputError, match="comes from GoRight"):
+        run("evaluate four_rooms --agent again/agent.jaxsim")
+
+
+def test_a_learned_value_can_be_trained_further_and_cloned():
+    run("train go_right --trainer td --steps 10000 --with table=16 --out td.jaxsim")
+    further = run(
+        "train go_right --trainer td --steps 2048 --start td.jaxsim --with exploration=0 --json"
+    )
+    assert json.loads(further)["return"] == pytest.approx(0.7)
+    cloned = run("train go_right --trainer clone --teacher td.jaxsim --steps 512 --out c --json")
+    assert json.loads(cloned)["match"] == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--with learnin_rate=1", "Did you mean 'learning_rate'"),
+        ("--trainer clone", "go together"),
+        ("--teacher random", "go together"),
+        ("--out .", "it is a folder"),
+        ("--out agent.png", "a different file"),
+        ("--plot curve.pgn", "Did you mean 'p"),
+        ("--start absent.jaxsim", "No such file"),
+    ],
+)
+def test_mistakes_are_refused_before_training(arguments, message, tmp_path):
+    with pytest.raises(jaxsim.InputError, match=message):
+        run(f"train go_right --steps 2000000000 {arguments}")
+    assert not list(tmp_path.iterdir())
