@@ -53,7 +53,8 @@ class Checkpoints:
     def __init__(
         self, path: files.Place | None, seconds: float, trainer: Any, env: Any, key: jax.Array
     ) -> None:
-        self.seconds = settings.checked("checkpoint_seconds", seconds, float)
+        settings.check_range("checkpoint_seconds", seconds, 0, None)
+        self.seconds = float(seconds)
         self.path = None if path is None else files.check_writable(path)
         self.written = time.monotonic()
         given = {"trainer": trainer, "env": env, "key": key} if self.path else {}

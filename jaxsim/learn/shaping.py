@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
@@ -24,6 +24,12 @@ class Wrapper(Env):
         if self.max_steps is None:
             object.__setattr__(self, "max_steps", self.env.max_steps)
 
+    def replace(self, **changes: Any) -> Self:
+        """A time limit that is the inner env's goes on following it."""
+        if self.max_steps == self.env.max_steps:
+            changes.setdefault("max_steps", None)
+        return super().replace(**changes)
+
     def __getattr__(self, name: str) -> Any:
         if name == "env" or name.startswith("_"):
             raise AttributeError(name)
@@ -31,6 +37,14 @@ class Wrapper(Env):
 
     def overrides(self, method: str) -> bool:
         return overrides(self.env, method)
+
+    @property
+    def step_name(self) -> str:  # type: ignore[override]
+        return self.env.step_name
+
+    @property
+    def hidden_state(self) -> bool:  # type: ignore[override]
+        return self.env.hidden_state
 
     @property
     def action_space(self) -> spaces.Space:

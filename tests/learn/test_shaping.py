@@ -57,6 +57,7 @@ def test_the_wrapper_is_its_env_in_every_other_way():
     jaxsim.check_env(SLIPPERY)
     assert (SLIPPERY.max_steps, SLIPPERY.goal) == (SLIPPERY.env.max_steps, SLIPPERY.env.goal)
     assert SLIPPERY.replace(max_steps=3).unshaped.max_steps == 3
+    assert SLIPPERY.replace(env=SLIPPERY.env.replace(max_steps=4)).max_steps == 4
 
 
 def test_bad_terms_are_refused(key):
