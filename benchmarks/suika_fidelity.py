@@ -92,9 +92,8 @@ def main() -> None:
         agent = jaxsim.agents.make(name, env)
         result = jaxsim.evaluate(env, agent, key, games)
         low, high = result.interval
-        print(
-            f"{name}: {result.mean:.0f} ({low:.0f} to {high:.0f}), {result.lengths.mean():.0f} drops"
-        )
+        drops = result.lengths.mean()
+        print(f"{name}: {result.mean:.0f} ({low:.0f} to {high:.0f}), {drops:.0f} drops")
         print("  ", _rounded(placement(boards_in_play(env, agent, key, envs, steps=400))))
 
 

@@ -1,6 +1,6 @@
 """`check_env`: tell an environment's author what breaks the contract."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import jax
@@ -43,12 +43,12 @@ def _require(fault: str | None, context: str = "") -> None:
         raise ConformanceError(f"{context}{fault}.")
 
 
-def _call(method: Callable[..., Any], *arguments: Any) -> Any:
+def _call(env: Env, method: str, *arguments: Any) -> Any:
     try:
-        return method(*arguments)
+        return getattr(env, method)(*arguments)
     except (jax.errors.JAXTypeError, jax.errors.JAXIndexError) as error:
         raise ConformanceError(
-            f"`{method.__name__}` needs the value of a traced array. Use jnp.where in place of "
+            f"`{method}` needs the value of a traced array. Use jnp.where in place of "
             "`if`, jax.numpy in place of NumPy, and annotate sizes as int."
         ) from error
 
@@ -70,7 +70,7 @@ def _check_space(name: str, space: Any) -> None:
 def _check_types(env: Env, key: jax.Array) -> None:
     _check_space("action_space", env.action_space)
     _check_space("observation_space", env.observation_space)
-    state = _call(env.init, key)
+    state = _call(env, "init", key)
     for path, leaf in jax.tree.leaves_with_path(state):
         name = f"state{jax.tree_util.keystr(path)}"
         if not isinstance(leaf, jax.Array | np.ndarray | np.generic | int | float):
@@ -80,20 +80,20 @@ def _check_types(env: Env, key: jax.Array) -> None:
     _require(drift(state, state, "state"), "after `init`, ")
     state = jax.tree.map(jnp.asarray, state)
 
-    for method, argument in (env.act, spaces.sample(env.action_space, key)), (env.chance, key):
-        result = _call(method, state, argument)
+    for method, argument in ("act", spaces.sample(env.action_space, key)), ("chance", key):
+        result = _call(env, method, state, argument)
         if type(result) is not tuple or len(result) != 2:
-            _require(f"`{method.__name__}` must return a pair: the state and the reward")
-        _require(drift(state, result[0], "state"), f"in `{method.__name__}`, ")
-        _check_scalar(f"the reward of `{method.__name__}`", result[1], "iuf", "number")
+            _require(f"`{method}` must return a pair: the state and the reward")
+        _require(drift(state, result[0], "state"), f"in `{method}`, ")
+        _check_scalar(f"the reward of `{method}`", result[1], "iuf", "number")
 
-    _check_scalar("`terminal`", _call(env.terminal, state), "b", "bool")
-    _check_scalar("`lost`", _call(env.lost, state), "b", "bool")
-    _check_scalar("`player`", _call(env.player, state), "iu", "integer")
-    if not isinstance(_call(env.metrics, state), Mapping):
+    _check_scalar("`terminal`", _call(env, "terminal", state), "b", "bool")
+    _check_scalar("`lost`", _call(env, "lost", state), "b", "bool")
+    _check_scalar("`player`", _call(env, "player", state), "iu", "integer")
+    if not isinstance(_call(env, "metrics", state), Mapping):
         _require("`metrics` must return a dict")
-    _check_observation(env.observation_space, _call(env.observe, state))
-    _check_mask(env.action_space, _call(env.legal, state))
+    _check_observation(env.observation_space, _call(env, "observe", state))
+    _check_mask(env.action_space, _call(env, "legal", state))
 
 
 def _check_observation(space: Any, observation: Any, name: str = "observation") -> None:

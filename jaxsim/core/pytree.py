@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import jax
 import jax.numpy as jnp
+from jax.extend.core import get_opaque_trace_state, take_current_trace
 
 from jaxsim.core import settings
 from jaxsim.core.errors import unknown_name
@@ -117,7 +118,7 @@ def _with_checks(init: Callable[..., None]) -> Callable[..., None]:
             if name not in self._rules:
                 raise unknown_name(f"{type(self).__name__} setting", name, self._rules)
             rule = self._rules[name]
-            values[name] = settings.checked(name, value, rule.annotation)
+            values[name] = settings.checked(name, value, rule.annotation, rule.static)
             if (rule.low, rule.high) != (None, None):
                 settings.check_range(name, values[name], rule.low, rule.high)
         init(self, *args, **values)
@@ -158,3 +159,10 @@ def where(condition: Any, if_true: Tree, if_false: Tree) -> Tree:
 def is_traced(*trees: Any) -> bool:
     """Whether any leaf is being traced by `jit`, `vmap` or the like, and so has no value yet."""
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(trees))
+
+
+def under_transform() -> bool:
+    """Whether the caller is inside `jit`, `vmap` or the like, where a closure may hold tracers."""
+    here = get_opaque_trace_state()
+    with take_current_trace():  # which steps outside every transform
+        return here != get_opaque_trace_state()

@@ -35,7 +35,7 @@ def is_static(annotation: Any) -> bool:
     return all(_kind(option) in _STATIC_KINDS for option in _alternatives(annotation))
 
 
-def checked(name: str, value: Any, annotation: Any) -> Any:
+def checked(name: str, value: Any, annotation: Any, static: bool) -> Any:
     """Return `value` in the form that its annotation asks for. Other types pass unchecked."""
     options = _alternatives(annotation)
     kinds = [_kind(option) for option in options]
@@ -44,6 +44,8 @@ def checked(name: str, value: Any, annotation: Any) -> Any:
     choices = [c for option in options if _kind(option) is Literal for c in typing.get_args(option)]
     if value is None and _NONE in kinds:
         return None
+    if isinstance(value, jax.Array | np.ndarray) and float not in kinds and value.shape == ():
+        value = value if isinstance(value, jax.core.Tracer) else value.item()
     if isinstance(value, bool | np.bool_):
         if bool in kinds:
             return bool(value)
@@ -60,6 +62,8 @@ def checked(name: str, value: Any, annotation: Any) -> Any:
     elif isinstance(value, tuple | list) and tuple in kinds:
         return tuple(value)
     if isinstance(value, jax.core.Tracer):
+        if not static:
+            return value
         raise InputTypeError(f"{name} is static, so jit and vmap cannot trace it. Loop over it.")
     if choices:
         raise unknown_name(name, value, choices)

@@ -151,7 +151,7 @@ def _solve(
         )
 
     def sweep(_: Any, recent: tuple[Load, Load]) -> tuple[Load, Load]:
-        last, before = recent
+        last, _ = recent
         speed = _separation(velocity_after(last), contacts, geometry)
         normal, sliding = (new + MOMENTUM * (new - old) for new, old in zip(*recent, strict=True))
         # A disc gives way three times as easily along its rim as through its centre.

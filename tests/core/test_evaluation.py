@@ -1,0 +1,134 @@
+import logging
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from scipy import stats
+
+import jaxsim
+from jaxsim.agents import Constant, Random
+from jaxsim.core import evaluation
+from tests.core.toys import Clock, Countdown
+
+
+@pytest.fixture(scope="module")
+def reference():
+    return jaxsim.evaluate(Countdown(), Random(), jax.random.key(0), 300, devices=1)
+
+
+def test_every_episode_is_played_to_its_end(reference):
+    np.testing.assert_array_equal(reference.lengths, reference.metrics["start"])
+    assert stats.chisquare(np.bincount(reference.lengths)).pvalue > 1e-3
+    assert len(reference.returns) == 300 and not reference.truncated.any()
+    assert np.all((reference.returns == 0) == (reference.lengths == 0))
+
+
+@pytest.mark.parametrize(
+    ("episodes", "options"), [(1, {}), (7, {}), (299, {"lanes": 1}), (300, {"lanes": 13})]
+)
+def test_luck_belongs_to_the_episode(reference, episodes, options):
+    result = jaxsim.evaluate(Countdown(), Constant(2), jax.random.PRNGKey(0), episodes, **options)
+    np.testing.assert_array_equal(result.returns, reference.returns[:episodes])
+
+
+def test_chunks_change_nothing(reference, key, monkeypatch):
+    monkeypatch.setattr(evaluation, "_MOST_ROWS", 16)
+    result = jaxsim.evaluate(Countdown(), Random(), key, 300, lanes=5, final_states=True)
+    np.testing.assert_array_equal(result.returns, reference.returns)
+    np.testing.assert_array_equal(result.states["start"], reference.lengths)
+
+
+def test_it_runs_under_jit_and_vmap(reference, key):
+    def mean(scale):
+        return jaxsim.evaluate(Countdown(scale=scale), Random(), key, 300).mean
+
+    swept = jax.jit(jax.vmap(mean))(jnp.array([1.0, 3.0]))
+    np.testing.assert_allclose(swept, [reference.mean, 3 * reference.mean], rtol=1e-5)
+
+
+def test_an_agent_may_close_over_a_swept_value(key):
+    def mean(action):
+        return jaxsim.evaluate(Clock(max_steps=2), lambda env, state, key: action, key, 4).mean
+
+    assert jax.vmap(mean)(jnp.arange(3)).tolist() == [0, 2, 4]
+
+
+def test_the_interval_is_students(reference):
+    expected = stats.ttest_1samp(reference.returns, 0).confidence_interval()
+    np.testing.assert_allclose(reference.interval, expected)
+
+
+def test_a_random_walk_takes_its_known_time(key):
+    result = jaxsim.evaluate(jaxsim.make("go_right"), Random(), key, 100_000)
+    low, high = result.interval
+    assert result.lengths.mean() == pytest.approx(4 * 5, abs=0.2)  # n(n + 1) steps for n cells
+    assert result.mean == pytest.approx(1 - 0.1 * 19, abs=high - low)
+
+
+def test_max_steps_overrides_the_envs(reference, key):
+    result = jaxsim.evaluate(Countdown(max_steps=2), Random(), key, 300, max_steps=5)
+    np.testing.assert_array_equal(result.lengths, np.minimum(reference.lengths, 5))
+    np.testing.assert_array_equal(result.truncated, reference.lengths > 5)
+
+
+def test_an_endless_episode_is_an_error(key):
+    with pytest.raises(jaxsim.InputError, match=r"100,000 steps\. Set max_steps"):
+        jaxsim.evaluate(Clock(), Constant(1), key, 2)
+
+
+def test_new_coefficients_weights_and_keys_compile_nothing(key, caplog):
+    jaxsim.evaluate(Countdown(), Constant(0), key, 50)
+    with jax.log_compiles(), caplog.at_level(logging.WARNING):
+        jaxsim.evaluate(Countdown(scale=2), Constant(1), key, 50, max_steps=4)
+    assert not caplog.records
+
+
+class Counter(jaxsim.PyTree):
+    """Takes action `step` x (steps so far)."""
+
+    step: jax.Array
+    count: jax.Array | None = None
+
+    def __call__(self, env, state, key):
+        return self.count
+
+    def reset(self, env, key):
+        return self.replace(count=jnp.int32(0))
+
+    def update(self, env, state, action, reward, next_state, key):
+        return self.replace(count=self.count + self.step[0])
+
+
+def test_memory_lasts_one_episode_and_weights_are_not_copied(key):
+    agent = Counter(step=jnp.full(5_000_000, 10, jnp.int32))  # a copy a lane would take 40 GB
+    result = jaxsim.evaluate(Clock(max_steps=4), agent, key, 10_000, lanes=2000)
+    assert set(result.returns) == {0 + 10 + 20 + 30}
+
+
+def test_progress_goes_to_standard_error(key, capsys, monkeypatch):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    jaxsim.evaluate(Countdown(), Random(), key, 50, progress=True, label="[counting]")
+    printed = capsys.readouterr()
+    assert "[counting]" in printed.err and "50/50" in printed.err and not printed.out
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"episodes": 0}, "episodes must be at least 1, but it is 0"),
+        ({"episodes": 2.5}, "whole number"),
+        ({"episodes": 10**12}, "at most"),
+        ({"episodes": 2 * 10**9, "env": jaxsim.make("suika"), "final_states": True}, "GB"),
+        ({"key": 0}, r"jax.random.key\(0\), not 0"),
+        ({"agent": "random"}, "agents.make"),
+        ({"agent": Constant(3)}, "holds 3"),
+        ({"agent": lambda env, state, key: 0.5}, "dtype float"),
+        ({"env": "suika"}, "jaxsim.make"),
+        ({"devices": 99}, "devices must be at most"),
+    ],
+)
+def test_bad_input_is_named(key, changes, message):
+    with pytest.raises(jaxsim.InputError, match=message):
+        jaxsim.evaluate(**{"env": Countdown(), "agent": Random(), "key": key} | changes)

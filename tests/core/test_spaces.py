@@ -1,0 +1,46 @@
+import jax
+import numpy as np
+import pytest
+
+import jaxsim
+from jaxsim.core.spaces import misfit
+
+SPACES = [
+    jaxsim.Discrete(5),
+    jaxsim.MultiDiscrete([2, 7]),
+    jaxsim.Box(-0.1, [0.1, 3], (4, 2)),
+    jaxsim.Box([-np.inf, 2, -np.inf], [np.inf, np.inf, -3]),
+    jaxsim.Box(0, 255, (2,), np.uint8),
+    jaxsim.Box(0, 1, (3,), bool),
+    jaxsim.Dict(a=jaxsim.Discrete(2), b={"c": jaxsim.Box(0, 1, ())}),
+]
+
+
+@pytest.mark.parametrize("space", SPACES, ids=repr)
+def test_samples_lie_in_the_space_and_vary(space, key):
+    samples = jax.jit(jax.vmap(space.sample))(jax.random.split(key, 200))
+    assert misfit(space, samples, "sample", (200,)) is None
+    assert all(
+        np.isfinite(leaf).all() and np.std(leaf, 0).all() for leaf in jax.tree.leaves(samples)
+    )
+
+
+def test_integer_samples_reach_both_bounds(key):
+    samples = jax.vmap(jaxsim.MultiDiscrete([2, 7]).sample)(jax.random.split(key, 200))
+    assert (samples.min(0).tolist(), samples.max(0).tolist()) == ([0, 0], [1, 6])
+
+
+@pytest.mark.parametrize(
+    ("space", "value", "reason"),
+    [
+        (SPACES[0], 5, "holds 5, which is outside the range 0 to 4"),
+        (SPACES[0], 1.0, "dtype float64"),
+        (SPACES[0], "left", "dtype"),
+        (SPACES[1], [1], r"shape (1,)"),
+        (SPACES[3], [np.nan, 3, -4], "holds nan"),
+        (SPACES[6], {"a": 0}, "keys ['a', 'b']"),
+        (SPACES[6], {"a": 0, "b": {"c": 2}}, "value['b']['c'] holds 2"),
+    ],
+)
+def test_a_misfit_is_explained(space, value, reason):
+    assert reason in misfit(space, value, "value")

@@ -1,0 +1,110 @@
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import jaxsim
+from jaxsim.agents import Random
+from tests.core.toys import Clock, Countdown
+
+
+def run(vector, batch, steps):
+    def step(batch, _):
+        return vector.step(batch, jnp.zeros(vector.num_envs, jnp.int32))
+
+    return jax.device_get(jax.lax.scan(step, batch, length=steps))
+
+
+@pytest.mark.parametrize("lanes", [4, 5])
+def test_lanes_play_the_episodes_that_evaluate_does(lanes, key):
+    env = Countdown(max_steps=8)
+    vector = jaxsim.VectorEnv(env, lanes)
+    _, steps = run(vector, vector.reset(key)[0], 40)
+    expected = jaxsim.evaluate(env, Random(), key, 200)
+    for lane in range(lanes):
+        ended = steps.done[:, lane]
+        episodes = lane + lanes * np.arange(ended.sum())
+        np.testing.assert_array_equal(steps.episode_return[ended, lane], expected.returns[episodes])
+        np.testing.assert_array_equal(steps.episode_length[ended, lane], expected.lengths[episodes])
+        np.testing.assert_array_equal(steps.truncated[ended, lane], expected.truncated[episodes])
+
+
+def test_a_time_limit_keeps_the_last_observation(key):
+    vector = jaxsim.VectorEnv(Clock(max_steps=3), 2)
+    _, steps = run(vector, vector.reset(key)[0], 6)
+    assert steps.final_observation[:, 0].tolist() == [1, 2, 3] * 2
+    assert steps.observation[:, 0].tolist() == [1, 2, 0] * 2
+    assert steps.truncated[:, 0].tolist() == [False, False, True] * 2
+    assert not steps.terminated.any()
+
+
+def test_a_costly_init_runs_only_when_an_episode_ends(key):
+    calls = []
+
+    class Costly(Clock):
+        def init(self, key):
+            jax.debug.callback(lambda _: calls.append(1), jax.random.key_data(key))
+            return jnp.int32(0)
+
+    vector = jaxsim.VectorEnv(Costly(max_steps=5), 2, devices=1)
+    batch, _ = jax.block_until_ready(vector.reset(key))
+    calls.clear()
+    batch, _ = run(vector, batch, 4)
+    assert not calls
+    assert run(vector, batch, 1)[0].state.tolist() == [0, 0]
+    assert len(calls) == 2
+
+
+@pytest.mark.parametrize("boundary", [2**31, 2**32])
+def test_episode_numbers_pass_32_bits_without_repeating_luck(boundary, key):
+    vector = jaxsim.VectorEnv(Countdown(longest=10**9, max_steps=1), 2)
+    first, _ = vector.reset(key)
+    late, steps = run(vector, first.replace(episode=first.episode + np.uint32(boundary - 4)), 6)
+    starts = np.concatenate([steps.observation, run(vector, first, 6)[1].observation])
+    assert len(np.unique(starts)) == starts.size
+    assert int(late.era[0]) * 2**32 + int(late.episode[0]) == boundary + 8
+
+
+def test_step_counts_pass_31_bits_without_ending_or_repeating(key):
+    vector = jaxsim.VectorEnv(Countdown(longest=10**9), 2)
+    batch, _ = vector.reset(key)
+    _, steps = run(vector, batch.replace(steps=batch.steps + (2**31 - 3)), 6)
+    assert not steps.done.any()
+    assert len(np.unique(steps.reward)) == steps.reward.size
+
+
+def test_stepping_by_hand_compiles_once(key, caplog):
+    vector = jaxsim.VectorEnv(jaxsim.make("go_right"), 2)
+    batch, _ = vector.step(vector.reset(key)[0], [1, 0])
+    with jax.log_compiles():
+        batch, _ = vector.step(batch, [1, 0])
+    assert not caplog.records
+    assert batch.state.tolist() == [2, 0]
+    assert vector.legal(batch).all()
+
+
+def test_a_rollout_is_the_same_on_any_devices_and_pairs_observations_with_actions(key):
+    env = jaxsim.make("go_right")
+    steps = jaxsim.rollout(env, Random(), key, envs=7, steps=50)
+    chex.assert_trees_all_equal(
+        steps, jaxsim.rollout(env, Random(), key, envs=7, steps=50, devices=1)
+    )
+    cell, following = steps.observation.argmax(-1), steps.final_observation.argmax(-1)
+    np.testing.assert_array_equal(following, np.maximum(cell + 2 * steps.action - 1, 0))
+    np.testing.assert_array_equal(cell[1:], np.where(steps.terminated, 0, following)[:-1])
+    np.testing.assert_allclose(steps.reward, np.where(following == 4, 1, -0.1))
+
+
+def test_bad_input_is_named(key):
+    vector = jaxsim.VectorEnv(Countdown(), 2)
+    batch, _ = vector.reset(key)
+    for call, message in [
+        (lambda: jaxsim.VectorEnv(Countdown(), 0), "num_envs must be at least 1"),
+        (lambda: vector.step(batch, [0, 3]), "actions holds 3"),
+        (lambda: vector.step(batch, 0), r"must have shape \(2,\)"),
+        (lambda: jaxsim.VectorEnv(jaxsim.make("suika"), 10**9).reset(key), "GB.*fewer envs"),
+        (lambda: jaxsim.rollout(Clock(), Random(), key, envs=10**6, steps=10**6), "GB.*fewer"),
+    ]:
+        with pytest.raises(jaxsim.InputError, match=message):
+            call()
