@@ -1,0 +1,34 @@
+"""Each page's `python` blocks run as written, in order. Blocks marked `py` are too slow to."""
+
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+
+
+def blocks(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize("page", [*filter(blocks, PAGES)], ids=lambda page: page.name)
+def test_the_code_runs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    script = tmp_path / "page.py"
+    script.write_text("\n".join(blocks(page)))
+    assert runpy.run_path(str(script), run_name="page")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http|#)([^)#\s]+)", re.sub(r"`[^`]*`", "", page.read_text()))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_worked_example_is_the_real_go_right():
+    source = (ROOT / "jaxsim/envs/grid/go_right.py").read_text()
+    assert source in blocks(ROOT / "docs/writing-an-env.md")
+    assert len(source.splitlines()) < 30
