@@ -125,7 +125,7 @@ def decode(node: Any, arrays: Arrays, like: Any = None) -> Any:
 
     match node:
         case {"array": label, "key": kind} if kind in _KEY_KINDS:
-            return jax.random.wrap_key_data(arrays[label], impl=kind)
+            return jax.random.wrap_key_data(jnp.asarray(arrays[label]), impl=kind)
         case {"array": label}:
             return jnp.asarray(arrays[label])
         case {"numpy": label}:

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxsim.core import random
-from jaxsim.core.batch import Batch, Stream
+from jaxsim.core.batch import Batch, Stream, finished
 from jaxsim.core.env import Env
 from jaxsim.core.errors import InputError, InputTypeError
 from jaxsim.core.pytree import PyTree, field
@@ -34,7 +34,7 @@ class _Move(PyTree):
     reward: jax.Array  # of `act`, and the expected reward of `chance`
     best: jax.Array  # that plus the value, for the move that search preferred
     explored: jax.Array  # another move was made instead
-    over: jax.Array  # the afterstate is terminal
+    over: jax.Array  # the afterstate is terminal, or the episode had ended before it
     terminated: jax.Array
     truncated: jax.Array
     side: jax.Array  # 1 if the same player moves next, else -1
@@ -61,19 +61,19 @@ class AfterstateTD(OnlineTrainer):
         start: A learned value to go on from.
     """
 
-    total_steps: int = field(500_000, low=1)
-    num_envs: int = field(64, low=1, high=2**24)
-    num_steps: int = field(32, low=2, high=2**20)
-    td_lambda: float = field(0.8, low=0, high=1)
-    exploration: float = field(0.1, low=0, high=1)
-    exploration_schedule: Schedule = field("linear", static=True)
-    replays: int = field(4, low=1)
-    memory: int = field(131_072, low=1)
-    samples: int = field(16, low=1)
-    value_weight: float = field(1.0, low=0)
+    total_steps: int = field(default=500_000, low=1)
+    num_envs: int = field(default=64, low=1, high=2**24)
+    num_steps: int = field(default=32, low=2, high=2**20)
+    td_lambda: float = field(default=0.8, low=0, high=1)
+    exploration: float = field(default=0.1, low=0, high=1)
+    exploration_schedule: Schedule = field(default="linear", static=True)
+    replays: int = field(default=4, low=1)
+    memory: int = field(default=131_072, low=1)
+    samples: int = field(default=16, low=1)
+    value_weight: float = field(default=1.0, low=0)
     features: Callable[[Any, Any], Any] | None = None
-    table: int | None = field(None, low=1, high=2**30)
-    table_rate: float = field(0.3, low=0, high=1)
+    table: int | None = field(default=None, low=1, high=2**30)
+    table_rate: float = field(default=0.3, low=0, high=1)
     start: AfterstateValue | Table | None = None
 
     def __post_init__(self) -> None:
@@ -139,7 +139,7 @@ class AfterstateTD(OnlineTrainer):
         def attempt(action: Any) -> tuple[Any, ...]:
             afterstate, paid = unshaped(env).act(state, action)
             outcome = afterstate, paid + shaping(env, state, action, afterstate)
-            return paid, *searcher.try_action(playing.Decided(env), state, outcome, search_key)
+            return paid, *searcher.try_action(playing.Decided(env=env), state, outcome, search_key)
 
         paid, afterstates, rewards, worths, lost = jax.vmap(attempt)(searcher.actions(env, key))
         legal = jnp.asarray(env.legal(state) if isinstance(env.action_space, Discrete) else True)
@@ -165,7 +165,7 @@ class AfterstateTD(OnlineTrainer):
                 reward=reward,
                 best=best,
                 explored=explored,
-                over=jax.vmap(env.terminal)(afterstates),
+                over=jax.vmap(env.terminal)(afterstates) | finished(env, batch),
                 terminated=result.terminated,
                 truncated=result.truncated,
                 side=playing.sides(env, batch.state, result.final_state),
@@ -246,7 +246,7 @@ class AfterstateTD(OnlineTrainer):
                 total = 0.5 * jnp.square(jnp.where(valid, errors, 0)).mean()
                 return total, {"value_loss": total}
 
-            return self._descend(loss, *carry, done, team)
+            return self._descend(loss, carry, done, team)
 
         (value, optimiser), targets = carry, samples[1]
         value = value.replace(returns=value.returns.including(targets, team))

@@ -46,15 +46,15 @@ class Clone(Trainer):
     """
 
     teacher: Any = dataclasses.field(kw_only=False)
-    moves: int = field(40_000, low=1, high=2**31 - 1)
-    rounds: int = field(1, low=1, high=10_000)
-    epochs: int = field(20, low=0, high=100_000)
-    batch_size: int = field(120, low=1)
-    num_envs: int = field(32, low=_HELD_OUT, high=2**24)
-    temperature: float = field(0.0, low=0)
+    moves: int = field(default=40_000, low=1, high=2**31 - 1)
+    rounds: int = field(default=1, low=1, high=10_000)
+    epochs: int = field(default=20, low=0, high=100_000)
+    batch_size: int = field(default=120, low=1)
+    num_envs: int = field(default=32, low=_HELD_OUT, high=2**24)
+    temperature: float = field(default=0.0, low=0)
     start: Policy | None = None
-    learning_rate: float = field(3e-3, low=0)
-    max_grad_norm: float | None = field(1.0, low=0)
+    learning_rate: float = field(default=3e-3, low=0)
+    max_grad_norm: float | None = field(default=1.0, low=0)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -217,7 +217,7 @@ class Clone(Trainer):
                 return judged["loss"], {"loss": judged["loss"], "training_match": judged["match"]}
 
             done = ((epoch + index / batches) / (self.rounds * self.epochs)).astype(jnp.float32)
-            model, figures = self._descend(loss, *carry[0], done, team)
+            model, figures = self._descend(loss, carry[0], done, team)
             return model, jax.tree.map(jnp.add, carry[1], figures)
 
         totals = dict.fromkeys(("loss", "training_match", "gradient_norm"), jnp.float32(0))
@@ -237,5 +237,5 @@ def demonstrate(
     **options: Any,
 ) -> Demonstrations:
     """Record the teacher's own play, to save or to give to `Clone`. `options` are `train`'s."""
-    recorder = Clone(teacher, moves=moves, num_envs=num_envs, epochs=0)
-    return recorder.train(env, key, **options).demonstrations  # type: ignore[no-any-return]
+    recorder = Clone(teacher=teacher, moves=moves, num_envs=num_envs, epochs=0)
+    return recorder.train(env, key, **options).demonstrations

@@ -18,7 +18,7 @@ from jaxsim.core.env import Env
 from jaxsim.core.errors import InputError, InputTypeError
 from jaxsim.core.files import Place
 from jaxsim.core.progress import progress_bar
-from jaxsim.core.pytree import PyTree, under_transform
+from jaxsim.core.pytree import PyTree, is_traced, under_transform
 from jaxsim.learn.checkpoints import Checkpoints
 from jaxsim.learn.parallel import Team
 from jaxsim.learn.weights import all_finite, spoil
@@ -107,13 +107,14 @@ class _Log(PyTree):
 @jax.jit
 def _begin(trainer: Loop, env: Env, key: jax.Array) -> tuple[Learning, jax.Array]:
     learning = trainer._begin(env, random.fold_in(key, 0))
+    table = jnp.full((trainer._iterations, _MOST_FIGURES), jnp.nan, jnp.float32)
     hardware.check_fits(
         f"{type(trainer).__name__} on {type(env).__name__}",
-        2 * cost.size_in_bytes(learning),
+        2 * cost.size_in_bytes((learning, table)),
         hardware.memory_of(1),
         "Use fewer envs, a smaller network, or less stored play.",
     )
-    return learning, jnp.full((trainer._iterations, _MOST_FIGURES), jnp.nan, jnp.float32)
+    return learning, table
 
 
 def _layout(learning: Learning) -> Any:
@@ -165,7 +166,7 @@ def run(trainer: Loop, env: Env, key: jax.Array, options: Options) -> Run:
         raise InputTypeError(f"callback must be a function, but it is {options.callback!r}.")
     most_devices = hardware.device_count(options.devices)
     state = _begin(trainer, env, key)
-    if under_transform():
+    if is_traced(state) or under_transform():
         return _run_traced(trainer, env, key, state, options)
 
     devices = max(n for n in range(1, most_devices + 1) if trainer._divides_among(n))
@@ -218,7 +219,7 @@ def _place(state: Any, devices: int) -> Any:
 
 def _untied(leaf: Any) -> Any:
     """Through the host, so that the array can be used on any number of devices."""
-    return jnp.asarray(np.asarray(leaf)) if isinstance(leaf, jax.Array) else leaf
+    return jax.device_put(jax.device_get(leaf)) if isinstance(leaf, jax.Array) else leaf
 
 
 def _rows(history: dict[str, np.ndarray]) -> list[dict[str, float]]:

@@ -10,7 +10,7 @@ from jaxsim.learn.advantages import DISCOUNT
 from jaxsim.learn.parallel import Team
 from jaxsim.learn.trainer import Trainer
 
-_MOST_ITERATIONS = 10_000_000  # the history keeps a row for each
+_MOST_ITERATIONS = 1_000_000  # the history keeps a row for each
 
 
 class OnlineTrainer(Trainer):
@@ -24,11 +24,11 @@ class OnlineTrainer(Trainer):
         discount: What a reward one step later counts for.
     """
 
-    total_steps: int = field(1_000_000, low=1)
-    num_envs: int = field(128, low=1, high=2**24)
-    num_steps: int = field(32, low=1, high=2**20)
-    minibatches: int = field(8, low=1)
-    discount: float = field(DISCOUNT, low=0, high=1)
+    total_steps: int = field(default=1_000_000, low=1)
+    num_envs: int = field(default=128, low=1, high=2**24)
+    num_steps: int = field(default=32, low=1, high=2**20)
+    minibatches: int = field(default=8, low=1)
+    discount: float = field(default=DISCOUNT, low=0, high=1)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -59,16 +59,16 @@ class PPO(OnlineTrainer):
         loss: Takes the place of `ppo_loss`, with the same arguments and results.
     """
 
-    epochs: int = field(4, low=1)
-    gae_lambda: float = field(0.95, low=0, high=1)
-    clip: float = field(0.2, low=0)
-    value_weight: float = field(0.5, low=0)
-    entropy_weight: float = field(0.03, low=0)
-    entropy_schedule: Schedule = field("linear", static=True)
+    epochs: int = field(default=4, low=1)
+    gae_lambda: float = field(default=0.95, low=0, high=1)
+    clip: float = field(default=0.2, low=0)
+    value_weight: float = field(default=0.5, low=0)
+    entropy_weight: float = field(default=0.03, low=0)
+    entropy_schedule: Schedule = field(default="linear", static=True)
     scale_rewards: bool = True
     critic: Any = None
     start: Policy | None = None
-    warmup: float = field(0.1, low=0, high=1)
+    warmup: float = field(default=0.1, low=0, high=1)
     loss: Callable[..., tuple[jax.Array, Figures]] = ppo_loss
 
     def __post_init__(self) -> None:
@@ -234,11 +234,11 @@ class PPO(OnlineTrainer):
                 )
 
             return self._descend(
-                loss, *carry, done, team, lambda name: name.startswith("critic/") or warm
+                loss, carry, done, team, lambda name: name.startswith("critic/") or warm
             )
 
         def one_epoch(key: jax.Array) -> jax.Array:
-            return deal(key, *samples.target.shape, self.minibatches, team)  # type: ignore[call-arg]
+            return deal(key, self.num_steps, self.num_envs // team.size, self.minibatches, team)
 
         order = jax.lax.collapse(jax.vmap(one_epoch)(random.split(key, self.epochs)), 0, 2)
         carry, figures = jax.lax.scan(descend, (policy, optimiser), order)

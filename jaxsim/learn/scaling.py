@@ -14,11 +14,12 @@ from jaxsim.learn.signatures import parts
 
 _CLIP = 10.0
 _LEAST_SPREAD = 1e-6
+_REMEMBERED_BATCHES = 1000  # so that a first reward late in a long run still moves the scale
 _LEAST_SHARE_OF_RANGE = 0.1  # so that a feature that has been constant is not blown up
 
 
 class Moments(PyTree):
-    """The mean and variance of all that `including` has been given."""
+    """The mean and variance of what `including` has been given. Very old batches fade."""
 
     count: jax.Array
     mean: jax.Array
@@ -44,7 +45,8 @@ class Moments(PyTree):
         mean = team.mean(samples.mean(axis=0))
         variance = team.mean(jnp.square(samples - mean).mean(axis=0))
         added = float(len(samples) * team.size)
-        share, shift = added / (self.count + added), mean - self.mean
+        share = jnp.maximum(added / (self.count + added), 1 / _REMEMBERED_BATCHES)
+        shift = mean - self.mean
         return self.replace(
             count=self.count + added,
             mean=self.mean + share * shift,

@@ -103,8 +103,8 @@ class Shaped(Wrapper):
 
     bonus: Callable[..., Any] | None = None
     potential: Callable[..., Any] | None = None
-    discount: float = field(DISCOUNT, low=0, high=1)
-    penalty: float = field(0.0, low=0)
+    discount: float = field(default=DISCOUNT, low=0, high=1)
+    penalty: float = field(default=0.0, low=0)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -51,10 +51,10 @@ class Trainer(Loop):
     """
 
     network: Any = None
-    learning_rate: float = field(1e-3, low=0)
-    schedule: Schedule = field("linear", static=True)
-    optimiser: Any = field(optax.adam, static=True)
-    max_grad_norm: float | None = field(0.5, low=0)
+    learning_rate: float = field(default=1e-3, low=0)
+    schedule: Schedule = field(default="linear", static=True)
+    optimiser: Any = field(default=optax.adam, static=True)
+    max_grad_norm: float | None = field(default=0.5, low=0)
     scale_observations: bool = True
 
     def __post_init__(self) -> None:
@@ -127,13 +127,13 @@ class Trainer(Loop):
     def _descend(
         self,
         loss: Callable[[Any], tuple[jax.Array, Figures]],
-        model: Any,
-        optimiser: Any,
+        carry: tuple[Any, Any],
         done: jax.Array,
         team: Team,
         moves: Callable[[str], Any] = lambda name: True,
     ) -> tuple[tuple[Any, Any], Figures]:
         """One step down `loss(model)`, for each weight whose name `moves` accepts."""
+        model, optimiser = carry
         weights = weights_of(model)
         gradient_of = jax.grad(lambda weights: loss(with_weights(model, weights)), has_aux=True)
         gradient, figures = team.mean(gradient_of(weights))

@@ -20,7 +20,7 @@ def step_taken(done=0.0, **settings):
         return model["weights"][...] @ jnp.array([3.0, 4]), {}
 
     state = trainer._learning(model, None).optimiser
-    (model, _), _ = trainer._descend(loss, model, state, jnp.float32(done), Team())
+    (model, _), _ = trainer._descend(loss, (model, state), jnp.float32(done), Team())
     return -model["weights"][...]
 
 
