@@ -45,7 +45,7 @@ def to_events(
         if not good.all():
             row = int(good.argmin())
             cell = logs[name].iloc[row]
-            found = "is blank" if cell is pd.NA or pd.isna(cell) is True else f"is {cell}"
+            found = "is blank" if pd.isna(cell) is True else f"is {cell}"
             raise InputError(f"{name_row(row)}: {name} {found}, but must be {wanted}.")
 
     def numbers(name: str) -> np.ndarray:
@@ -106,7 +106,7 @@ def _in_order(events: Events, time: np.ndarray, name_row: RowName) -> Events:
         if (tied := steps(order) == 0).any():
             row = int(order[tied.argmax() + 1])
             raise InputError(
-                f"{name_row(row)}: user {events.user[row]} has a second event at t = {time[row]:g}, "
+                f"{name_row(row)}: user {events.user[row]} has two events at t = {time[row]:g}, "
                 "in rows that are out of order. If logs were joined, give each its own user ids."
             )
     return events.select(order)

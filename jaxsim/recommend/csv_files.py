@@ -27,6 +27,8 @@ _SPACING = " '\u00a0\u202f\u2019"  # all of them separate thousands somewhere
 def read_csv(path: Path) -> tuple[pd.DataFrame, RowName]:
     """The file's cells as numbers, where they are any, and a way to name each row."""
     skipped, delimiter, names = _find_header(path)
+    if not any(names):
+        raise InputError(f"{path} is empty, or has no header row.")
     check_columns(names, f"{path}: the header row (line {skipped + 1})")
     with _open(path, skipped) as text:
         try:

@@ -10,7 +10,8 @@ from jaxsim.envs.recogym import RecoGym
 from jaxsim.recommend.histories import Histories, tally
 from jaxsim.recommend.policies import ByLastView
 
-_START_SPREAD, _ITERATIONS, _SCORES_AT_ONCE = 0.1, 200, 2**22
+_START_SPREAD, _SCORES_AT_ONCE = 0.1, 2**22
+_SEARCH = {"maxiter": 100, "maxcor": 4, "ftol": 1e-6}
 
 
 class BanditMF(PyTree):
@@ -60,7 +61,6 @@ class BanditMF(PyTree):
 
         size = boundary + shape[1] * (self.embed_dim + 1)
         start = np.random.default_rng(self.seed).normal(0, _START_SPREAD, size)
-        options = {"maxiter": _ITERATIONS}
         return unpack(
-            optimize.minimize(objective, start, method="L-BFGS-B", jac=True, options=options).x
+            optimize.minimize(objective, start, method="L-BFGS-B", jac=True, options=_SEARCH).x
         )

@@ -18,11 +18,10 @@ from jaxsim.envs.recogym import RecoGym
 from jaxsim.recommend.events import SCHEMA, Events, concatenate, to_arrow, to_frame
 from jaxsim.recommend.policies import with_probabilities
 from jaxsim.recommend.replay import log_classic
-from jaxsim.recommend.simulation import simulate
+from jaxsim.recommend.simulation import mean_session, simulate
 from jaxsim.recommend.stepping import Stepper, is_classic, rules_of
 
 _BYTES_AN_EVENT, _BYTES_A_PROBABILITY = 80, 24  # at the peak of building a DataFrame
-_LONGEST_MEAN_SESSION = 10**7  # events
 
 
 @overload
@@ -90,28 +89,6 @@ def generate_events(
     fix = "Use fewer users, or stream them to a file with generate_logs(..., out='logs.parquet')."
     check_fits(f"A log of {users:,} users", users * mean_session(env) * size, host_memory(), fix)
     return concatenate(list(_stream(env, agent, key, users, with_ps_all, progress)))
-
-
-def mean_session(env: RecoGym) -> float:
-    """The mean number of events of a user who never clicks. Refuses users who never leave."""
-    to_ads, to_shop = float(env.prob_organic_to_bandit), float(env.prob_bandit_to_organic)
-    shop_exit, ads_exit = (
-        to_ads + float(env.prob_leave_organic),
-        to_shop + float(env.prob_leave_bandit),
-    )
-    length = 1 / shop_exit
-    if to_ads > 0:
-        leaving = shop_exit * ads_exit - to_ads * to_shop
-        length = (ads_exit + to_ads) / leaving if leaving > 0 else float("inf")
-    if env.max_steps is not None:
-        length = min(length, 1 / shop_exit + env.max_steps * (1 + to_shop / shop_exit))
-    if length > _LONGEST_MEAN_SESSION:
-        raise InputError(
-            f"Users would stay for {length:,.0f} events on average, and the limit is "
-            f"{_LONGEST_MEAN_SESSION:,}. Raise prob_leave_organic or prob_leave_bandit, or set "
-            "max_steps."
-        )
-    return length
 
 
 def _stream(

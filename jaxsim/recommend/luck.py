@@ -12,7 +12,7 @@ def arrival_key(seed: jax.Array, number: jax.Array) -> jax.Array:
 
 
 def event_key(seed: jax.Array, number: jax.Array, user: User) -> jax.Array:
-    """An ad opens a step, and the views that follow belong to it. Earlier views belong to `init`."""
+    """A step is an ad and the views that follow it. Earlier views belong to `init`."""
     step = user.ads - (user.phase != BANDIT)
     chance = episode_keys(seed, Stream.CHANCE, number, jnp.zeros_like(number), step)
     return jnp.where(step < 0, arrival_key(seed, number), chance)

@@ -1,6 +1,7 @@
 """Estimate the click-through rate that a policy would get, from logs that another one made."""
 
 import math
+import numbers
 import warnings
 from collections.abc import Iterator
 from typing import Any
@@ -11,7 +12,6 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from jaxsim.core import settings
 from jaxsim.core.actor import Actor
 from jaxsim.core.errors import InputError, InputTypeError
 from jaxsim.core.statistics import mean_interval
@@ -47,8 +47,8 @@ def estimate_ctr(
     seen.require_ads("estimate_ctr")
     if clip is None:
         clip = math.sqrt(len(seen.action))
-    elif not settings.checked("clip", clip, float) > 0:
-        raise InputError(f"clip must be above 0, but it is {clip}.")
+    elif not (isinstance(clip, numbers.Real) and clip > 0):
+        raise InputError(f"clip must be above 0, but it is {clip!r}.")
 
     chance, predicted, expected, model_error = _model_the_policy(actor, seen)
     weight, ones = chance / seen.ps, np.ones_like(chance)

@@ -17,9 +17,10 @@ from jaxsim.core.statistics import CONFIDENCE
 from jaxsim.envs.recogym import RecoGym
 from jaxsim.recommend.checks import to_events
 from jaxsim.recommend.events import to_frame
-from jaxsim.recommend.logs import generate_events, mean_session
+from jaxsim.recommend.logs import generate_events
 from jaxsim.recommend.policies import learns, sees_state
 from jaxsim.recommend.replay import train_classic
+from jaxsim.recommend.simulation import mean_session
 from jaxsim.recommend.stepping import Stepper, is_classic, play_user, rules_of
 
 
@@ -89,14 +90,15 @@ def test_agent(
         num_organic_offline_users: Further users to train on, of whom only the first views are seen.
         num_epochs: How many times to do it all, with new users. The counts are pooled.
         key: The source of all luck. By default, it comes from the env's `random_seed`.
-        logging_policy: What chose the offline ads. By default, a classic env's `agent`, or `Random`.
+        logging_policy: What chose the offline ads. By default, the env's `agent`, or `Random`.
     """
     counts = num_offline_users, num_online_users, num_organic_offline_users, num_epochs
     table = compare_agents(env, {"": agent}, *counts, key=key, logging_policy=logging_policy)
     return ClickRate(*(float(table[name].iloc[0]) for name in ClickRate._fields))
 
 
-test_agent.__test__ = False  # type: ignore[attr-defined]  # Or pytest would run it wherever it is imported.
+# Or pytest would run it wherever it is imported.
+test_agent.__test__ = False  # type: ignore[attr-defined]
 
 
 def compare_agents(

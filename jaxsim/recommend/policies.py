@@ -14,6 +14,7 @@ from jaxsim.core.errors import InputError, InputTypeError
 from jaxsim.core.pytree import PyTree, field
 from jaxsim.envs.recogym import RecoGym, sampling
 from jaxsim.envs.recogym.strategies import Deterministic
+from jaxsim.search import Searcher
 
 
 def _check_catalogue(agent: Any, products: int, env: Env) -> None:
@@ -115,7 +116,7 @@ class EpsilonGreedy(PyTree):
         return lambda *arguments: self.replace(agent=method(*arguments))
 
     def _choices(self, env: RecoGym) -> tuple[int, int]:
-        """Exploring moves the action round the catalogue: the least step, and how many there are."""
+        """Exploring steps round the catalogue. The least step, and how many there are."""
         least = 0 if self.explore_all or env.num_products == 1 else 1
         return least, env.num_products - least
 
@@ -152,7 +153,7 @@ def learns(agent: Any) -> bool:
 
 def sees_state(agent: Any) -> bool:
     """Whether the agent reads the hidden taste, as the oracle and every planner do."""
-    return bool(getattr(agent, "sees_state", False))
+    return isinstance(agent, Searcher) or bool(getattr(agent, "sees_state", False))
 
 
 def check_fitted(env: Env, agent: Any) -> None:

@@ -49,7 +49,7 @@ def _chances(agent: Any, record: Mapping[str, Any], products: int) -> tuple[floa
     ps_all = np.array(record.get("ps-a", ()), float) if products else ()
     if len(ps_all) != products:
         raise InputError(
-            f"with_ps_all needs {products} probabilities as 'ps-a' from {type(agent).__name__}.act, "
+            f"with_ps_all needs {type(agent).__name__}.act to give {products} numbers as 'ps-a', "
             f"but it gave {len(ps_all)}."
         )
     return ps, ps_all

@@ -22,6 +22,9 @@ _ROUNDS, _PS_ALL_ENTRIES_A_CALL = 64, 2**23
 # Users that have finished wait for earlier ones. Gathering this many times as many rows as were
 # held back before sorting again keeps the cost of the waiting rows small.
 _GATHER_FACTOR = 4
+# So each lane keeps about this many sessions waiting, and long or wide ones call for fewer lanes.
+_SESSIONS_WAITING, _ROW_BYTES, _CPU_WAITING_BYTES = 20, 32, 2**27
+_LONGEST_MEAN_SESSION = 10**7  # events
 
 _seed_from = jax.jit(seed_from)
 
@@ -55,13 +58,41 @@ def simulate(
             enough = _GATHER_FACTOR * rows
 
 
+def mean_session(env: RecoGym) -> float:
+    """The mean number of events of a user who never clicks. Refuses users who never leave."""
+    to_ads, to_shop = float(env.prob_organic_to_bandit), float(env.prob_bandit_to_organic)
+    shop_exit, ads_exit = (
+        to_ads + float(env.prob_leave_organic),
+        to_shop + float(env.prob_leave_bandit),
+    )
+    length = 1 / shop_exit
+    if to_ads > 0:
+        leaving = shop_exit * ads_exit - to_ads * to_shop
+        length = (ads_exit + to_ads) / leaving if leaving > 0 else float("inf")
+    if env.max_steps is not None:
+        length = min(length, 1 / shop_exit + env.max_steps * (1 + to_shop / shop_exit))
+    if length > _LONGEST_MEAN_SESSION:
+        raise InputError(
+            f"Users would stay for {length:,.0f} events on average, and the limit is "
+            f"{_LONGEST_MEAN_SESSION:,}. Raise prob_leave_organic or prob_leave_bandit, or set "
+            "max_steps."
+        )
+    return length
+
+
 def _plan(env: RecoGym, users: int, with_ps_all: bool) -> Shape:
     lane_bytes = 4 * (env.num_products + env.K)
     if hardware.on_cpu():
         lanes = min(max(_CPU_WORKING_BYTES // lane_bytes, _CPU_FEWEST_LANES), _CPU_LANES)
+        room = _CPU_WAITING_BYTES
     else:
         fitting = max(1, hardware.device_memory() // _MEMORY_SHARE // lane_bytes)
         lanes = min(_ACCELERATOR_LANES, fitting, 1 << (users - 1).bit_length())
+        room = hardware.host_memory() // _MEMORY_SHARE
+    row_bytes = _ROW_BYTES + with_ps_all * 4 * env.num_products
+    affordable = max(1, int(room / (_SESSIONS_WAITING * mean_session(env) * row_bytes)))
+    # A power of two, so that nearby coefficients share a compiled program.
+    lanes = min(lanes, 1 << affordable.bit_length() - 1)
     devices, rounds = hardware.device_count(None), _ROUNDS
     if with_ps_all:
         entries_a_round = devices * lanes * engine.TICKS_A_ROUND * env.num_products
@@ -78,7 +109,7 @@ def _rows(table: Records, rows: np.ndarray) -> Records:
 
 
 def _sorted(table: Records, first: int, stop: int) -> Records:
-    """The rows of users `first` to `stop` - 1, in order. Each knows its place, so none is compared."""
+    """The rows of users `first` to `stop` - 1, each put straight in its place."""
     rows = np.flatnonzero(table.user < stop)
     user = table.user[rows].astype(np.intp) - first
     lengths = np.bincount(user)

@@ -72,7 +72,7 @@ class RecoGym(Env):
         if given := [name for name in _INERT_SETTINGS if getattr(self, name) is not None]:
             warnings.warn(
                 f"Setting {', '.join(given)} has no effect, here or in RecoGym's reco-gym-v1.",
-                stacklevel=4,
+                stacklevel=5,  # Past `__init__`, its checks and `make`.
             )
             # Forgetting them keeps `replace` from warning again, and `jit` from recompiling.
             vars(self).update(dict.fromkeys(given))

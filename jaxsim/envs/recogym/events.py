@@ -1,12 +1,11 @@
 """One tick of one user: a view or an ad, then where the user goes next."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from scipy.special import expit
 
-from jaxsim.core import random
 from jaxsim.core.fusion import stored
 from jaxsim.core.pytree import PyTree
 from jaxsim.envs.recogym import sampling
@@ -18,8 +17,6 @@ if TYPE_CHECKING:
 ORGANIC, BANDIT, LEFT = range(3)
 NO_PRODUCT = -1
 
-# Slots of luck. A view takes one for each level of its draw, and a taste one for each entry.
-_CLICK, _MOVE, _TICK, _VIEW, _TASTE = 0, 1, 2, 3, 16
 # With up to this many products, a view in every lane is cheaper than picking out those that browse.
 _SMALL_CATALOGUE = 16
 # Just over the limit of `click_curve`, so that rounding cannot carry a chance past it.
@@ -43,35 +40,6 @@ class Outcome(NamedTuple):
     clickable: jax.Array  # bool: if False, the event goes the same way whichever ad is shown
 
 
-class _Luck(NamedTuple):
-    """An event's draws, each a single hash of the key, the event's number and a slot."""
-
-    words: random.Words
-    number: jax.Array
-
-    def uniform(self, slot: Any) -> jax.Array:
-        counter = jnp.uint32(self.number), jnp.uint32(slot)
-        return random.to_unit(random.threefry(self.words, counter)[0])
-
-    def taste(self, size: int) -> jax.Array:
-        """float32 [size]: standard normals."""
-
-        def entries(luck: _Luck, slots: jax.Array) -> jax.Array:
-            return sampling.to_normal(luck.uniform(slots))
-
-        @jax.custom_batching.custom_vmap
-        def single(luck: _Luck) -> jax.Array:
-            return entries(luck, _TASTE + jnp.arange(size))
-
-        @single.def_vmap
-        def batch(lanes: int, batched: Any, luck: _Luck) -> tuple[jax.Array, bool]:
-            # A CPU vectorises only the last axis, so the lanes go there while they are drawn.
-            luck = jax.tree.map(lambda leaf: stored(jnp.broadcast_to(leaf, (1, lanes))), luck)
-            return stored(entries(luck, _TASTE + jnp.arange(size)[:, None])).T, True
-
-        return single(self)
-
-
 def click_curve(score: jax.Array) -> jax.Array:
     """The chance of a click, from 0.45% to 2.9%, given how well the ad suits the user."""
     return jax.nn.sigmoid(5 * jax.nn.sigmoid(2 * jax.nn.sigmoid(0.3 * score) - 2) - 6)
@@ -79,9 +47,10 @@ def click_curve(score: jax.Array) -> jax.Array:
 
 def arrive(env: "RecoGym", key: jax.Array) -> User:
     """A new user, about to browse. `key` may go on to serve the first run of views."""
-    zero, luck = jnp.int32(0), _Luck(random.to_words(key), jnp.int32(0))
+    zero = jnp.int32(0)
+    _, taste = sampling.draws(key, zero, uniforms=0, normals=env.K)
     return User(
-        omega=jnp.float32(env.sigma_omega_initial) * luck.taste(env.K),
+        omega=jnp.float32(env.sigma_omega_initial) * taste,
         phase=jnp.int32(ORGANIC),
         time=jnp.float32(0),
         last_view=jnp.int32(NO_PRODUCT),
@@ -96,22 +65,21 @@ def event(env: "RecoGym", user: User, ad: jax.Array, key: jax.Array) -> tuple[Us
 
     One key serves any run of a user's events, as each has a number of its own.
     """
-    luck = _Luck(random.to_words(key), 1 + user.views + user.ads)
+    timed, uniforms = env.time_generator == "normal", 2 + sampling.levels(env.num_products)
+    units, normals = sampling.draws(key, 1 + user.views + user.ads, uniforms, env.K + timed)
+    click_luck, move_luck, view_luck = units[0], units[1], units[2:]
     browsing, shown = user.phase == ORGANIC, user.phase == BANDIT
 
     if env.num_products <= _SMALL_CATALOGUE:
-        view = jnp.where(browsing, _draw_view(env, user.omega, luck), user.last_view)
+        view = jnp.where(browsing, _draw_view(env, user.omega, view_luck), user.last_view)
     else:
-        view = only_if(browsing, _draw_view, env, (user.omega, luck), user.last_view)
-    click_luck = luck.uniform(_CLICK)
-    click = shown & (click_luck < _click_chance(env, user.omega, ad))
+        view = only_if(browsing, _draw_view, env, (user.omega, view_luck), user.last_view)
+    click = stored(shown & (click_luck < _click_chance(env, user.omega, ad)))
 
-    drawn = _next_phase(env, user.phase, luck.uniform(_MOVE))
-    tick = jnp.float32(1)
-    if env.time_generator == "normal":
-        tick = jnp.abs(sampling.to_normal(luck.uniform(_TICK)))
+    drawn = _next_phase(env, user.phase, move_luck)
+    tick = jnp.abs(normals[-1]) if timed else jnp.float32(1)
     drifts = (drawn == ORGANIC) | env.change_omega_for_bandits
-    drift = jnp.float32(env.sigma_omega) * tick * luck.taste(env.K)
+    drift = jnp.float32(env.sigma_omega) * tick * normals[: env.K]
     following = User(
         omega=jnp.where(drifts, user.omega + drift, user.omega),
         phase=jnp.where(click, ORGANIC, drawn),
@@ -124,10 +92,9 @@ def event(env: "RecoGym", user: User, ad: jax.Array, key: jax.Array) -> tuple[Us
     return following, Outcome(click, shown & (click_luck < _CLICK_CEILING))
 
 
-def _draw_view(env: "RecoGym", omega: jax.Array, luck: _Luck) -> jax.Array:
+def _draw_view(env: "RecoGym", omega: jax.Array, luck: jax.Array) -> jax.Array:
     scores = env.view_scores(omega)
-    weights = jnp.exp(scores - scores.max())
-    return sampling.invert_cdf(weights, lambda level: luck.uniform(_VIEW + level))
+    return sampling.invert_cdf(jnp.exp(scores - scores.max()), luck)
 
 
 def _click_chance(env: "RecoGym", omega: jax.Array, ad: jax.Array) -> jax.Array:
