@@ -5,6 +5,7 @@ import sys
 import typer
 
 from jaxsim.cli.evaluate import evaluate
+from jaxsim.cli.train import train
 from jaxsim.core.errors import InputError
 
 USAGE_ERROR = 2
@@ -17,6 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(evaluate)
+app.command()(train)
 
 
 @app.callback()

@@ -32,6 +32,13 @@ RECORDS = {
     "Scaler": "jaxsim.learn.scaling",
     "Signature": "jaxsim.learn.signatures",
     "Table": "jaxsim.learn.table",
+    "ByLastView": "jaxsim.recommend",
+    "EpsilonGreedy": "jaxsim.recommend",
+    "LastViewed": "jaxsim.recommend",
+    "LinearPolicy": "jaxsim.recommend",
+    "Oracle": "jaxsim.recommend",
+    "Proportional": "jaxsim.recommend",
+    "UserPopularity": "jaxsim.recommend",
 }
 # Stored as their `recipe`, which `from_recipe` makes a template from, and their leaves.
 NETWORKS = dict.fromkeys(("CNN", "MLP", "PerAction", "Transformer"), "jaxsim.learn.networks")

@@ -11,7 +11,6 @@ from jaxsim.core.batch import Batch, Stream, finished
 from jaxsim.core.env import Env
 from jaxsim.core.errors import InputError, InputTypeError
 from jaxsim.core.pytree import PyTree, field
-from jaxsim.core.spaces import Discrete
 from jaxsim.learn import networks, playing
 from jaxsim.learn.advantages import advantages
 from jaxsim.learn.loop import Figures, Learning
@@ -53,6 +52,7 @@ class AfterstateTD(OnlineTrainer):
         replays: Passes each iteration: over the newest steps, then over older ones drawn at random.
         memory: How many of the latest steps, over all lanes, are kept to draw from.
         samples: Draws of `chance` that its expected reward is taken over.
+        candidates: Actions to try where they are not `Discrete`.
         value_weight: What the value is multiplied by when choosing a move.
         features: `features(env, afterstate)`, an array or a dict of them, to read in place of the
             observation.
@@ -70,6 +70,7 @@ class AfterstateTD(OnlineTrainer):
     replays: int = field(default=4, low=1)
     memory: int = field(default=131_072, low=1)
     samples: int = field(default=16, low=1)
+    candidates: int = field(default=32, low=1)
     value_weight: float = field(default=1.0, low=0)
     features: Callable[[Any, Any], Any] | None = None
     table: int | None = field(default=None, low=1, high=2**30)
@@ -101,7 +102,10 @@ class AfterstateTD(OnlineTrainer):
         """Steps kept in each lane: whole iterations, and no more than will be played."""
         return self.num_steps * max(1, min(self.memory // self._samples, self._iterations))
 
-    def _untrained(self, env: Env, key: jax.Array) -> Any:
+    def _searcher(self, value: Any) -> Lookahead:
+        return Lookahead(value=value, samples=self.samples, candidates=self.candidates)
+
+    def _new_value(self, env: Env, key: jax.Array) -> Any:
         if self.table is not None:
             return Table.empty(env, self.table, self.features)
         space = input_space(env, self.features)
@@ -115,7 +119,7 @@ class AfterstateTD(OnlineTrainer):
 
     def _begin(self, env: Env, key: jax.Array) -> Learning:
         network_key, play_key = random.split(key)
-        value = self.start or self._untrained(env, network_key)
+        value = self.start or self._new_value(env, network_key)
         batch = playing.first_batch(env, play_key, self.num_envs)
         inputs = jax.eval_shape(lambda: value.inputs(env, env.init(key)))
 
@@ -134,15 +138,17 @@ class AfterstateTD(OnlineTrainer):
     ) -> tuple[Any, ...]:
         """The afterstate and true reward of the move made, and `_Move`'s first three figures."""
         search_key, tie_key, coin_key, random_key = random.split(key, 4)
-        searcher = Lookahead(value=value, samples=self.samples)
+        searcher = self._searcher(value)
 
         def attempt(action: Any) -> tuple[Any, ...]:
             afterstate, paid = unshaped(env).act(state, action)
             outcome = afterstate, paid + shaping(env, state, action, afterstate)
-            return paid, *searcher.try_action(playing.Decided(env=env), state, outcome, search_key)
+            return paid, *searcher.try_action(
+                playing.Decided(env=env, max_steps=None), state, outcome, search_key
+            )
 
         paid, afterstates, rewards, worths, lost = jax.vmap(attempt)(searcher.actions(env, key))
-        legal = jnp.asarray(env.legal(state) if isinstance(env.action_space, Discrete) else True)
+        legal = searcher.allowed(env, state)
         allowed = jnp.where((legal & ~lost).any(), legal & ~lost, legal)
         best = random.argmax(tie_key, rewards + self.value_weight * worths, allowed)
         explores = random.uniform(coin_key) < exploration
@@ -256,7 +262,5 @@ class AfterstateTD(OnlineTrainer):
         return carry, jax.tree.map(jnp.mean, figures)
 
     def _results(self, learning: Learning) -> dict[str, Any]:
-        agent = Lookahead(
-            value=learning.model, value_weight=self.value_weight, samples=self.samples
-        )
+        agent = self._searcher(learning.model).replace(value_weight=self.value_weight)
         return {"agent": agent, "value": learning.model}

@@ -18,7 +18,7 @@ from jaxsim.core.env import Env
 from jaxsim.core.errors import InputError, InputTypeError
 from jaxsim.core.files import Place
 from jaxsim.core.progress import progress_bar
-from jaxsim.core.pytree import PyTree, is_traced, under_transform
+from jaxsim.core.pytree import PyTree, under_transform
 from jaxsim.learn.checkpoints import Checkpoints
 from jaxsim.learn.parallel import Team
 from jaxsim.learn.weights import all_finite, spoil
@@ -166,7 +166,7 @@ def run(trainer: Loop, env: Env, key: jax.Array, options: Options) -> Run:
         raise InputTypeError(f"callback must be a function, but it is {options.callback!r}.")
     most_devices = hardware.device_count(options.devices)
     state = _begin(trainer, env, key)
-    if is_traced(state) or under_transform():
+    if under_transform():
         return _run_traced(trainer, env, key, state, options)
 
     devices = max(n for n in range(1, most_devices + 1) if trainer._divides_among(n))

@@ -38,7 +38,9 @@ def settle(
     env: Env, batch: Batch, afterstates: Any, rewards: Any, lanes: int
 ) -> tuple[Batch, Step]:
     """Finish a step whose `act` is done. `rewards` are unshaped; `lanes` counts all devices'."""
-    return step_and_reset(Decided(env=unshaped(env)), batch, (afterstates, rewards), lanes)
+    return step_and_reset(
+        Decided(env=unshaped(env), max_steps=env.max_steps), batch, (afterstates, rewards), lanes
+    )
 
 
 def play(env: Env, batch: Batch, actions: Any, lanes: int) -> tuple[Batch, Step]:

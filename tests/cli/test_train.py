@@ -1,18 +1,11 @@
 import json
 
 import pytest
-import typer
 from PIL import Image
 from typer.testing import CliRunner
 
 import jaxsim
-from jaxsim.cli import options
-from jaxsim.cli.evaluate import evaluate
-from jaxsim.cli.train import train
-
-app = typer.Typer()
-app.command()(train)
-app.command()(evaluate)
+from jaxsim.cli import app, options
 
 
 @pytest.fixture(autouse=True)

@@ -6,7 +6,7 @@ import pytest
 import jaxsim
 from jaxsim import InputError
 from jaxsim.learn import AfterstateTD, Shaped
-from tests.learn.toys import WINNING_PILES, Ledge, Nim, Treadmill, pile
+from tests.learn.toys import WINNING_PILES, Darts, Ledge, Nim, Treadmill, pile
 
 SMALL = AfterstateTD(
     total_steps=20_000, num_envs=32, num_steps=16, minibatches=4, memory=2048, learning_rate=3e-3
@@ -44,18 +44,19 @@ def test_time_limits_bootstrap_over_features_in_a_sweep(key):
     np.testing.assert_allclose(jax.jit(jax.vmap(trial))(jnp.array([1, 1e4])), [4, 4e4], rtol=0.02)
 
 
-def test_act_is_called_once_for_each_action_and_no_more(key):
+@pytest.mark.parametrize(("kind", "actions"), [(Ledge, 2), (Darts, 5)])
+def test_act_is_called_once_for_each_action_and_no_more(key, kind, actions):
     calls = []
 
-    class Counted(Ledge):
+    class Counted(kind):
         def act(self, state, action):
             jax.debug.callback(lambda *_: calls.append(1), state, action)
             return super().act(state, action)
 
     trainer = AfterstateTD(total_steps=12, num_envs=3, num_steps=4, minibatches=1, table=16)
-    trainer.train(Counted(), key)
+    trainer.replace(candidates=5).train(Counted(), key)
     jax.effects_barrier()
-    assert len(calls) == 12 * 2
+    assert len(calls) == 12 * actions
 
 
 @pytest.mark.parametrize(
