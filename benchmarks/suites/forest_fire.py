@@ -7,7 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 
 import jaxsim
-from benchmarks.timing import Comparison, Rate, repeat, time_calls, time_compiled_calls, time_loop
+from benchmarks.suites.four_rooms import through_evaluate, users_loop
+from benchmarks.timing import Comparison, Rate, repeat, time_calls, time_loop
 from jaxsim.envs.automata import Automaton
 
 GROWTH, LIGHTNING = 0.01, 1e-4
@@ -59,27 +60,6 @@ def vmap_of_step(env: jaxsim.Env, grids: int, clicks: bool = False) -> Rate:
     return time_loop(repeat(step, STEPS), (jax.random.key(1), carry), cells * STEPS, SECONDS)
 
 
-def through_evaluate(env: jaxsim.Env, agent: str, episodes: int, units_a_step: int = 1) -> Rate:
-    def play() -> float:
-        player = jaxsim.agents.make(agent, env)
-        result = jaxsim.evaluate(env, player, jax.random.key(0), episodes, progress=False)
-        return float(result.lengths.sum()) * units_a_step
-
-    return time_compiled_calls(play, SECONDS)
-
-
-def helicopter_loop(envs: int) -> Rate:
-    vector = jaxsim.VectorEnv(jaxsim.make("helicopter"), envs)
-
-    def step(key, carry):
-        batch, seen, rewards = carry
-        batch, result = vector.step(batch, jax.random.randint(key, (envs,), 0, 9))
-        return batch, seen + result.observation, rewards + result.reward
-
-    carry = jax.random.key(1), (*vector.reset(jax.random.key(0)), jnp.zeros(envs))
-    return time_loop(repeat(step, STEPS), carry, envs * STEPS, SECONDS)
-
-
 def run() -> Iterator[Comparison]:
     fire = jaxsim.make("forest_fire", p=GROWTH, f=LIGHTNING, edges="open", max_steps=256)
     peers = [numpy_fire(shape) for shape in SIZES]
@@ -92,11 +72,13 @@ def run() -> Iterator[Comparison]:
     yield Comparison("forest fire, 1,024 of 64x64, wrapped, 8 neighbours", "cells", ours)
     ours = vmap_of_step(small, 1024, clicks=True)
     yield Comparison("forest fire, 1,024 of 64x64, a random click a step", "cells", ours)
-    ours = through_evaluate(small, "watch", 1024, 64 * 64)
+    ours = through_evaluate(small, 1024, "watch", 64 * 64)
     yield Comparison("forest fire, 1,024 of 64x64, evaluate", "cells", ours, "NumPy", peers[0], 15)
 
-    yield Comparison("helicopter, 1,024 envs in a user's loop", "steps", helicopter_loop(1024))
-    ours = through_evaluate(jaxsim.make("helicopter"), "greedy", 1024)
+    helicopter = jaxsim.make("helicopter")
+    ours = users_loop(helicopter, 1024)
+    yield Comparison("helicopter, 1,024 envs in a user's loop", "steps", ours)
+    ours = through_evaluate(helicopter, 1024, "greedy")
     yield Comparison("helicopter, greedy, evaluate", "steps", ours)
     ours = vmap_of_step(Life(height=64, width=64), 256)
     yield Comparison("Life as an Automaton, 256 of 64x64, vmap of step", "cells", ours)

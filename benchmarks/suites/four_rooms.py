@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 
-import gymnax
 import jax
 import jax.numpy as jnp
 
 import jaxsim
 from benchmarks.timing import Comparison, Rate, repeat, time_compiled_calls, time_loop
-from jaxsim.agents import Random
 
 STEPS, SECONDS = 256, 1.5
 
 
 def gymnax_loop(envs: int) -> Rate:
+    import gymnax  # here, as the forest fire's suite borrows from this one and needs no gymnax
+
     env, params = gymnax.make("FourRooms-misc")
     env_step = jax.vmap(lambda key, state, action: env.step(key, state, action, params))
 
@@ -35,17 +35,20 @@ def users_loop(env: jaxsim.Env, envs: int) -> Rate:
 
     def step(key, carry):
         batch, seen, rewards = carry
-        batch, result = vector.step(batch, jax.random.randint(key, (envs,), 0, 4))
+        batch, result = vector.step(batch, jax.random.randint(key, (envs,), 0, env.action_space.n))
         return batch, seen + result.observation, rewards + result.reward
 
     carry = jax.random.key(1), (*vector.reset(jax.random.key(0)), jnp.zeros(envs))
     return time_loop(repeat(step, STEPS), carry, envs * STEPS, SECONDS)
 
 
-def through_evaluate(env: jaxsim.Env, episodes: int) -> Rate:
+def through_evaluate(env: jaxsim.Env, episodes: int, agent: str = "random", units: int = 1) -> Rate:
+    """`units` is how many a step counts for."""
+    player = jaxsim.agents.make(agent, env)
+
     def play() -> float:
-        result = jaxsim.evaluate(env, Random(), jax.random.key(0), episodes, progress=False)
-        return float(result.lengths.sum())
+        result = jaxsim.evaluate(env, player, jax.random.key(0), episodes, progress=False)
+        return float(result.lengths.sum()) * units
 
     return time_compiled_calls(play, SECONDS)
 
