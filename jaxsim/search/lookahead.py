@@ -85,16 +85,17 @@ class Lookahead(Searcher):
         self, env: Env, state: Any, afterstate: Any, key: jax.Array, depth: int, move_bytes: int
     ) -> Score:
         """What best play brings after luck has had its turn, for the player to move in `state`."""
+        # With the same actions for every outcome, `vmap` does once the work that luck leaves alone.
+        actions = self.actions(env, random.fold_in(key, 0))
 
         def outcome(key: jax.Array) -> Score:
-            luck_key, actions_key, search_key = random.split(key, 3)
+            luck_key, search_key = random.split(key)
             following, _ = env.chance(afterstate, luck_key)
-            actions = self.actions(env, actions_key)
             scores, allowed = self._search(env, following, actions, search_key, depth, move_bytes)
             best = best_score(scores, allowed & ~jnp.asarray(env.terminal(following), bool))
             return best.times(side(env, state, following))
 
-        keys = random.split(key, self.outcome_count(env))
+        keys = random.split(random.fold_in(key, 1), self.outcome_count(env))
         return chunked_map(outcome, keys, move_bytes * self._level_size(env, depth)).expected()
 
 

@@ -67,8 +67,11 @@ class MCTS(Searcher):
     def _values(self, env: Env, state: Any, actions: Any, key: jax.Array) -> jax.Array:
         visits, values, endings = _Search(self, env, actions).run(state, key)
         # A mean of few simulations may be luck, so it may not outrank the well-tried moves.
-        trusted = endings.open & (endings.final | (2 * visits >= visits.max()))
-        best = jnp.where(trusted, values, -jnp.inf).max()
+        # Moves that let the game end set no such bar, however many visits a prior gave them.
+        rivals = endings.open & jnp.isinf(endings.most)
+        bar = jnp.where(rivals | ~rivals.any(), visits, 0).max() / 2
+        trusted = endings.open & (endings.final | (visits >= bar))
+        best = values.max(where=trusted, initial=-jnp.inf)
         values = jnp.where(trusted, values, jnp.minimum(values, just_below(best)))
         # A result that the next two moves bring about comes sooner than one from the tree.
         haste = jnp.where(endings.final, 0, -values * jnp.where(values == endings.most, 1, 2))
@@ -143,7 +146,7 @@ class _Search(NamedTuple):
             return self._select(tree, node, jnp.where(node == 0, endings.most, jnp.inf))
 
         visits, values = self._tally(grow(root, select, expand, self.searcher.simulations), 0)
-        values = jnp.where(visits > 0, values, jnp.where(visits > 0, values, jnp.inf).min())
+        values = jnp.where(visits > 0, values, values.min(where=visits > 0, initial=jnp.inf))
         values = jnp.where(endings.final, endings.most, jnp.minimum(values, endings.most))
         return visits, values, endings
 
@@ -181,10 +184,8 @@ class _Search(NamedTuple):
         visits, values = self._tally(tree, node)
         priors, tried = tree.children_prior_logits[node][:: self.outcomes], visits > 0
         values = jnp.minimum(values, most)
-        low, high = (
-            jnp.where(tried, values, jnp.inf).min(),
-            jnp.where(tried, values, -jnp.inf).max(),
-        )
+        low = values.min(where=tried, initial=jnp.inf)
+        high = values.max(where=tried, initial=-jnp.inf)
         scaled = jnp.where(tried & (high > low), (values - low) / (high - low), 0.5)
         total = tree.node_visits[node].astype(jnp.float32)
         if self.searcher.prior is None:
@@ -192,10 +193,10 @@ class _Search(NamedTuple):
         else:
             bonus = jnp.sqrt(total) / (1 + visits)
         score = scaled + self.searcher.exploration * priors * bonus
-        score = jnp.where(priors >= 0, score, jnp.nan)
+        legal = priors >= 0
         # The first edge of the best action; or one past the last, in a finished state.
         edges = jnp.arange(0, tree.num_actions, self.outcomes, dtype=jnp.int32)
         if self.outcomes > 1:
             edges += visits.astype(jnp.int32) % self.outcomes
-        best = jnp.where(priors >= 0, score, -jnp.inf).max()
-        return jnp.where(score == best, edges, tree.num_actions).min()
+        best = score.max(where=legal, initial=-jnp.inf)
+        return jnp.where(legal & (score == best), edges, tree.num_actions).min()

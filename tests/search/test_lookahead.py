@@ -77,6 +77,7 @@ def test_continuous_candidates_leave_no_wide_gap(key):
     env, agent = Aim(space=jaxsim.Box(0, 1, ())), Lookahead(depth=2, candidates=50)
     np.testing.assert_array_equal(np.sort(agent.actions(env, key) * 50).astype(int), np.arange(50))
     assert np.abs(over_keys(agent, env, START, 64) - 0.3).max() < 0.02
+    agent = agent.replace(depth=1)
     best = agent.action_values(env, START, key).argmax()
     assert agent(env, START, key) == pytest.approx(agent.actions(env, key)[best])
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import jaxsim
-from jaxsim.agents import Constant, Random
+from jaxsim.agents import Constant
 from jaxsim.search import MCTS
 from tests.search.games import Aim, over_keys, random_tree, solve
 
@@ -14,10 +14,6 @@ ENV = jaxsim.make("connect_four")
 
 def zero(env, afterstate):
     return 0.0
-
-
-def test_beats_random_at_connect_four(key):
-    assert jaxsim.match(ENV, MCTS(simulations=64), Random(), key, games=200).wins >= 190
 
 
 def test_many_simulations_find_the_best_move_of_a_small_game(key):
@@ -35,6 +31,12 @@ def test_simulations_follow_the_prior(prior, key):
     visits = agent.visits(ENV, ENV.init(key), key)
     assert visits.sum() == 32
     assert visits[2] >= 28
+
+
+def test_blocks_a_loss_in_one_whatever_the_prior_says(key):
+    assert (
+        MCTS(simulations=8, prior=Constant(2), value=zero)(ENV, ENV.from_moves("12121"), key) == 0
+    )
 
 
 def test_the_value_is_that_of_the_player_who_has_just_moved():

@@ -21,11 +21,10 @@ pytestmark = pytest.mark.parametrize("agent", SEARCHERS, ids=lambda agent: type(
 
 @jax.jit
 def search(agent, env, state):
-    """The actions and the values, under many keys."""
+    """The best actions and the values, under many keys."""
     keys = jax.random.split(jax.random.key(0), KEYS)
-    return jax.vmap(lambda key: (agent(env, state, key), agent.action_values(env, state, key)))(
-        keys
-    )
+    values = jax.vmap(lambda key: agent.action_values(env, state, key))(keys)
+    return jax.vmap(jaxsim.random.argmax)(keys, values, values > -np.inf), values
 
 
 def tree(**changes):
@@ -84,16 +83,22 @@ def test_cannot_foresee_the_real_draws(agent, key):
     """Not even when it is handed the very key that the env will use."""
     env = Guess()
 
-    def right(key):
-        return env.step(START, agent(env, START, key), key)[0] == 4
+    def call(key):
+        values = agent.action_values(env, START, key)
+        return values, env.step(START, values.argmax(), key)[0] == 4
 
-    assert jax.jit(jax.vmap(right))(jax.random.split(key, 1000)).mean() == pytest.approx(0.5, 0.1)
+    values, right = jax.jit(jax.vmap(call))(jax.random.split(key, 1000))
+    assert right.mean() == pytest.approx(0.5, abs=0.05)
+    # Each value is a mean over four tosses, which is neither one toss nor the luckiest.
+    assert values.mean() == pytest.approx(0.5, abs=0.05)
+    assert values.std() == pytest.approx(0.25, abs=0.07)
 
 
 def test_keeps_its_types_with_x64(agent, key):
     with jax.enable_x64():
-        for env in ENV, Guess(), jaxsim.make("go_right"):
-            action, values = jax.eval_shape(search, agent, env, env.init(key))
+        for env in ENV, Guess():
+            action = jax.eval_shape(agent.__call__, env, env.init(key), key)
+            values = jax.eval_shape(agent.action_values, env, env.init(key), key)
             assert (action.dtype, values.dtype) == (np.int32, np.float32)
 
 

@@ -66,11 +66,12 @@ def _has_four(cells: Bits) -> jax.Array:
     return found != 0
 
 
-def _column_cells(column: jax.Array) -> jax.Array:
-    """uint32 [2]: that column's cells in each word. None, if there is no such column."""
-    # XLA does not copy a lookup into each of its readers, so the action is worked out only once.
-    row = jnp.minimum(column.astype(jnp.uint32), COLUMNS)  # Negative numbers wrap to large ones.
-    return jnp.asarray(np.pad(_BOTTOMS * (2**ROWS - 1), ((0, 1), (0, 0))))[row]
+def _column_cells(column: jax.Array) -> Bits:
+    """None, if there is no such column."""
+    place = column.astype(jnp.uint32)  # Negative numbers wrap to large ones.
+    cells = np.uint32(2**ROWS - 1) << place % _LEFT_COLUMNS * _STRIDE
+    on_left = place < _LEFT_COLUMNS
+    return jnp.where(on_left, cells, 0), jnp.where(~on_left & (place < COLUMNS), cells, 0)
 
 
 def drop(board: Board, column: jax.Array) -> Board:
