@@ -17,6 +17,7 @@ from jaxsim.core.devices import SHARED, SPLIT
 from jaxsim.core.env import Env
 from jaxsim.core.errors import InputError, InputTypeError
 from jaxsim.core.files import Place
+from jaxsim.core.fusion import WIDE_VECTORS
 from jaxsim.core.progress import progress_bar
 from jaxsim.core.pytree import PyTree, under_transform
 from jaxsim.learn.checkpoints import Checkpoints
@@ -122,7 +123,6 @@ def _layout(learning: Learning) -> Any:
     return Learning(model=SHARED, optimiser=SHARED, batch=lanes, store=SPLIT), SHARED
 
 
-@jax.jit(static_argnames="devices", donate_argnames="state")
 def _advance(
     trainer: Loop, env: Env, key: jax.Array, state: Any, span: Any, devices: int
 ) -> tuple[Learning, _Log]:
@@ -147,6 +147,13 @@ def _advance(
     on_all = hardware.sharded(on_one_device, devices, (SHARED, layout), layout)
     learning, table = on_all((trainer, env, key, span), state)
     return learning, _Log(table=table, finite=all_finite(learning.model), names=tuple(names))
+
+
+# Compiler options may be given only to the outermost `jit`.
+_advance_within = jax.jit(_advance, static_argnames="devices")
+_advance_outermost = jax.jit(
+    _advance, static_argnames="devices", donate_argnames="state", compiler_options=WIDE_VECTORS
+)
 
 
 def _history(trainer: Loop, log: _Log, first: int, stop: int) -> dict[str, Any]:
@@ -178,7 +185,7 @@ def run(trainer: Loop, env: Env, key: jax.Array, options: Options) -> Run:
         while done < total or not budget:
             began, stop = time.perf_counter(), min(done + budget, total)
             span = np.int32(done), np.int32(stop)
-            learning, log = _advance(trainer, env, key, state, span, devices)
+            learning, log = _advance_outermost(trainer, env, key, state, span, devices)
             state, log = (learning, log.table), jax.device_get(log)
             growth = min(4, _SECONDS_A_CALL / (time.perf_counter() - began))
             rows = _rows(_history(trainer, log, done, stop))
@@ -200,7 +207,7 @@ def _run_traced(trainer: Loop, env: Env, key: jax.Array, state: Any, options: Op
             "Read run.history afterwards, or call train outside."
         )
     span = np.int32(0), np.int32(trainer._iterations)
-    learning, log = _advance(trainer, env, key, state, span, 1)
+    learning, log = _advance_within(trainer, env, key, state, span, 1)
     history = _history(trainer, log, 0, trainer._iterations)
     diverged = ~log.finite | jnp.array([rows.any() for rows in _blown(history).values()]).any()
     history = {name: jnp.asarray(column, jnp.float32) for name, column in history.items()}
