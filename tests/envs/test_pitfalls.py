@@ -153,7 +153,7 @@ def test_an_unknown_setting_is_named(name):
 def test_two_devices_equal_one(name):
     env, before, steps = short_episodes(name)
     sharded = play(env, jax.random.key(0), 4 * LIMIT, devices=min(2, jax.local_device_count()))
-    chex.assert_trees_all_close(sharded, (before, steps), atol=1e-5)
+    chex.assert_trees_all_close(sharded, (before, steps), atol=1e-6)
 
 
 def test_a_rollout_lowers_for_accelerators_with_no_host_callback(name, key):

@@ -1,10 +1,15 @@
-"""The fall, in closed form: where a fruit first touches, and the board at that moment."""
+"""The fall, in closed form: where a fruit first touches, and the board at that moment.
+
+Whether XLA rounds a product before adding to it depends on the code around it, and a pile magnifies
+the last bit. So each product here is exact, or is stored before it is added to.
+"""
 
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 
+from jaxsim.core.fusion import stored
 from jaxsim.envs.suika.physics import Drop, Fruits
 from jaxsim.envs.suika.physics.world import IMPACT_DEPTH, OVERLAP_ALLOWED, REST_SPEED, TOUCH
 from jaxsim.envs.suika.rules import DRAG, GRAVITY, WIDTH
@@ -15,7 +20,11 @@ _HELD_FROM_LEFT, _HELD_FROM_RIGHT, _HELD_FROM_BELOW, _PRESSED = 1, 2, 4, 8
 
 def drop_x(position: Any, radius: jax.Array) -> jax.Array:
     """Positions 0 and 1 put the fruit against the left and the right wall."""
-    return radius + (WIDTH - 2 * radius) * jnp.asarray(position, jnp.float32)
+    return radius + (WIDTH - 2 * radius) * _rounded(jnp.asarray(position, jnp.float32), 2**-15)
+
+
+def _rounded(value: jax.Array, step: float) -> jax.Array:
+    return jnp.round(value / step) * step
 
 
 def touch_heights(fruits: Fruits, x: jax.Array, radius: jax.Array) -> jax.Array:
@@ -45,7 +54,7 @@ def impact(fruits: Fruits, new: Fruits, friction: Any, drag: jax.Array, wanted: 
         fruits=Fruits(*(jnp.where(here, *pair) for pair in zip(landed, fruits, strict=True))),
         urge=_unsettled(fruits) * jnp.float32(2 * REST_SPEED),
         falling=slot,
-        speed=GRAVITY * seconds / (1 + drag * seconds / 3),  # to first order in the drag
+        speed=3 * GRAVITY * seconds / (3 + stored(drag * seconds)),  # to first order in the drag
         friction=jnp.asarray(friction, jnp.float32),
         drag=drag,
         wanted=wanted,
@@ -54,6 +63,7 @@ def impact(fruits: Fruits, new: Fruits, friction: Any, drag: jax.Array, wanted: 
 
 def _unsettled(fruits: Fruits) -> jax.Array:
     """Fruits that overlap, touch an equal or lack support, as on a board that a user has typed."""
+    fruits = Fruits(*stored([_rounded(length, 1 / 8) for length in fruits]))
     others = fruits.with_axis(1)
     slot = jnp.arange(len(fruits.x))
     gap = jnp.where(slot[:, None] == slot, jnp.inf, fruits.gap_to(others))

@@ -87,6 +87,19 @@ def test_a_drop_does_not_depend_on_its_batch(boards, monkeypatch):
     chex.assert_trees_all_equal(shuffled, pick(swept, order))
 
 
+def test_whole_games_are_the_same_through_each_interface(key):
+    agent = jaxsim.agents.Random()
+    result = jaxsim.evaluate(ENV, agent, key, 70, lanes=19, final_states=True)
+    with_constants = jax.jit(lambda: jaxsim.evaluate(ENV, agent, key, 21, final_states=True).states)
+    first = jax.tree.map(lambda leaf: leaf[:21], result.states)
+    chex.assert_trees_all_equal(with_constants(), first)
+
+    steps = jaxsim.rollout(ENV, agent, key, envs=2, steps=250)
+    for game, length in enumerate(result.lengths[:2]):
+        assert steps.terminated[:, game].argmax() + 1 == length
+        assert steps.reward[:length, game].sum() == result.returns[game]
+
+
 def test_extreme_coefficients_keep_fruits_in_the_box(key):
     def final_boards(gravity, friction):
         env = ENV.replace(gravity=gravity, friction=friction)

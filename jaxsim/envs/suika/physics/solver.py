@@ -1,6 +1,7 @@
 """Move the awake fruits for a few frames: contact impulses by Jacobi sweeps with momentum.
 
-Each side of a contact computes the impulse for itself, so nothing is scattered.
+Each side of a contact computes the impulse for itself, so nothing is scattered. Many values are
+`stored`: left alone, XLA rounds a division differently from one calling program to the next.
 """
 
 from typing import Any, NamedTuple
@@ -67,11 +68,15 @@ def play_frames(world: World, contacts: Contacts) -> World:
     yields = jnp.where(contacts.seat < SEATS, other_radius / (other_radius + radius), 1)
     merging = other_radius == radius
     correction = jnp.where(merging, 0, CORRECTION * yields)
+    lightness, growth, correction = stored((lightness, growth, correction))
 
     def frame(_: Any, now: _Motion) -> _Motion:
         geometry = _measure(now.awake, contacts)
         fastest = rows.fold(larger, jnp.square(now.velocity.x) + jnp.square(now.velocity.y))
-        step = smaller(larger(FRAME_TRAVEL / jnp.sqrt(fastest + 1), SHORTEST_FRAME), LONGEST_FRAME)
+        # Not a division by a root: XLA would use rsqrt, whose last bit depends on the vector width.
+        step = jnp.sqrt(FRAME_TRAVEL**2 / (fastest + 1))
+        step = stored(smaller(larger(step, SHORTEST_FRAME), LONGEST_FRAME))
+        rate = stored(1 / step)
         kept = 1 - step * jnp.where(now.seconds > BRAKING_TIME, BRAKING_DRAG, world.drag)
         x, y, spin = (component * kept for component in now.velocity)
         free = Velocity(x, y - jnp.where(radius > 0, GRAVITY * step, 0), spin)
@@ -79,7 +84,7 @@ def play_frames(world: World, contacts: Contacts) -> World:
         active = (geometry.gap < CONTACT_MARGIN) & ~merging
         closing = _separation(now.velocity, contacts, geometry).normal
         target = jnp.where(
-            closing < -BOUNCE_SPEED, -ELASTICITY * closing, -larger(geometry.gap, 0) / step
+            closing < -BOUNCE_SPEED, -ELASTICITY * closing, -larger(geometry.gap, 0) * rate
         )
         guess = Load(*(jnp.where(active, force * step, 0) for force in now.forces))
         impulses, velocity = _solve(
@@ -90,8 +95,8 @@ def play_frames(world: World, contacts: Contacts) -> World:
         x = now.awake.x + velocity.x * step + total(push * geometry.normal_x)
         y = now.awake.y + velocity.y * step + total(push * geometry.normal_y)
         inside = Fruits(smaller(larger(x, radius), WIDTH - radius), larger(y, radius), radius)
-        normal = smaller(impulses.normal / step, now.forces.normal + growth)
-        forces = Load(normal, _within(impulses.friction / step, world.friction * normal))
+        normal = smaller(impulses.normal * rate, now.forces.normal + growth)
+        forces = Load(normal, _within(impulses.friction * rate, world.friction * normal))
 
         touching = merging & (geometry.gap < TOUCH)
         halted = stored(rows.fold(jnp.logical_or, rows.fold(jnp.logical_or, touching)))
@@ -112,8 +117,10 @@ def _measure(awake: Fruits, contacts: Contacts) -> _Geometry:
     other_x = jnp.where(wall, wall_x, contacts.of_other(awake.x, contacts.fruit.x))
     other_y = jnp.where(floor, 0, contacts.of_other(awake.y, contacts.fruit.y))
     dx, dy = stored((jnp.where(floor, 0, awake.x - other_x), jnp.where(wall, 0, awake.y - other_y)))
-    distance = jnp.sqrt(larger(dx * dx + dy * dy, 1e-6))
-    return _Geometry(dx / distance, dy / distance, distance - awake.radius - contacts.fruit.radius)
+    distance = stored(jnp.sqrt(larger(dx * dx + dy * dy, 1e-6)))
+    per_pixel = 1 / distance
+    gap = distance - awake.radius - contacts.fruit.radius
+    return stored(_Geometry(dx * per_pixel, dy * per_pixel, gap))
 
 
 def _separation(velocity: Velocity, contacts: Contacts, geometry: _Geometry) -> Load:
