@@ -117,7 +117,7 @@ def _check_mask(space: spaces.Space, legal: Any) -> None:
 def _random_play(env: Env, key: jax.Array, envs: int, steps: int) -> dict[str, Any]:
     def step(state: Any, key: jax.Array) -> tuple[Any, dict[str, Any]]:
         action_key, chance_key, init_key = random.split(key, 3)
-        legal, finished = env.legal(state), env.terminal(state)
+        legal, finished = env.legal(state), jnp.asarray(env.terminal(state))
         afterstate, reward = env.act(state, random_action(env, state, action_key))
         following, luck = env.chance(afterstate, chance_key)
         # `act` and `chance` may do anything with a finished state.

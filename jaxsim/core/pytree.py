@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import jax
 import jax.numpy as jnp
-from jax.extend.core import get_opaque_trace_state, take_current_trace
+from jax.extend.core import get_opaque_trace_state
 
 from jaxsim.core import settings
 from jaxsim.core.errors import unknown_name
@@ -164,5 +164,5 @@ def is_traced(*trees: Any) -> bool:
 def under_transform() -> bool:
     """Whether the caller is inside `jit`, `vmap` or the like, where a closure may hold tracers."""
     here = get_opaque_trace_state()
-    with take_current_trace():  # which steps outside every transform
+    with jax.core.eval_context():
         return here != get_opaque_trace_state()

@@ -24,9 +24,14 @@ def env_names() -> list[str]:
     return sorted(_CLASSES)
 
 
-def make(name: str, /, **settings: Any) -> Env:
-    """Build an environment by name. An unknown name, or a bad setting, is an `InputError`."""
+def env_class(name: str) -> type[Env]:
+    """The class that `make` builds for this name."""
     if not isinstance(name, str) or name not in _CLASSES:
         raise unknown_name("environment", name, _CLASSES)
     module, _, attribute = _CLASSES[name].partition(":")
-    return getattr(import_module(f"jaxsim.envs.{module}"), attribute)(**settings)
+    return getattr(import_module(f"jaxsim.envs.{module}"), attribute)
+
+
+def make(name: str, /, **settings: Any) -> Env:
+    """Build an environment by name. An unknown name, or a bad setting, is an `InputError`."""
+    return env_class(name)(**settings)
