@@ -35,7 +35,7 @@ def main(arguments=None):
     if options.quick:
         agents, offline = {name: AGENTS[name] for name in ("popularity", "random", "oracle")}, 200
     table = recommend.compare_agents(jaxsim.make("recogym"), agents, offline, online)
-    print(table.sort_values("median", ascending=False).round(5))
+    print(table.sort_values("median", ascending=False).round(5).to_string())
     recommend.plot_intervals(table).savefig(options.out)
 
 

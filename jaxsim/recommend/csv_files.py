@@ -63,9 +63,10 @@ def read_csv(path: Path) -> tuple[pd.DataFrame, RowName]:
     decimal = _decimal_mark([words[name] for name in _NUMERIC], delimiter)
     table = {name: _numbers(name, words[name], codes[name], decimal, name_row) for name in _NUMERIC}
     table["z"] = words["z"].where(words["z"] != "").take(codes["z"])
+    frame = pd.DataFrame(table, copy=False)
     if "ps-a" in words:
-        table["ps-a"] = _lists(words["ps-a"], codes["ps-a"], name_row)
-    return pd.DataFrame(table, copy=False), name_row
+        frame["ps-a"] = _lists(words["ps-a"], codes["ps-a"], name_row)
+    return frame, name_row
 
 
 def _open(path: Path, skipped: int = 0) -> io.TextIOWrapper:

@@ -13,17 +13,18 @@ from jaxsim.core.errors import InputError
 from jaxsim.envs.recogym import RecoGym
 from jaxsim.recommend import lanes as engine
 from jaxsim.recommend.events import Events
-from jaxsim.recommend.lanes import CLICKED_AD, VIEW, Records, Shape
+from jaxsim.recommend.lanes import CLICKED_AD, NOBODY, VIEW, Records, Shape
 
 # A CPU wants few lanes, so that little idles while the last users finish. A GPU wants many.
 _CPU_LANES, _CPU_FEWEST_LANES, _CPU_WORKING_BYTES = 256, 16, 16 * 2**20
 _ACCELERATOR_LANES, _MEMORY_SHARE = 2**15, 32
-_ROUNDS, _PS_ALL_ENTRIES_A_CALL = 64, 2**23
+_ROUNDS, _PS_ALL_ENTRIES_A_CALL = 64, 2**21
 # Users that have finished wait for earlier ones. Gathering this many times as many rows as were
 # held back before sorting again keeps the cost of the waiting rows small.
 _GATHER_FACTOR = 4
 # So each lane keeps about this many sessions waiting, and long or wide ones call for fewer lanes.
-_SESSIONS_WAITING, _ROW_BYTES, _CPU_WAITING_BYTES = 20, 32, 2**27
+_SESSIONS_WAITING, _CPU_WAITING_BYTES = 20, 2**27
+_ROW_BYTES, _PROBABILITY_BYTES = 32, 16
 _LONGEST_MEAN_SESSION = 10**7  # events
 
 _seed_from = jax.jit(seed_from)
@@ -35,9 +36,8 @@ def simulate(
     """The events of users 0 to `users` - 1, in chunks of whole users."""
     actor, count = Actor(env=env, agent=agent), np.uint32(users)
     shape = _plan(env, users, with_ps_all)
-    running = engine.play(
-        actor, engine.open_lanes(actor, _seed_from(key), count, shape), count, shape
-    )
+    lanes = engine.open_lanes(actor, _seed_from(key), count, shape)
+    running = engine.play(actor, lanes, count, shape)
     waiting: list[Records] = []
     first, rows, enough = 0, 0, 0
     while first < users:
@@ -50,21 +50,17 @@ def simulate(
         rows += len(block.user)
         if unfinished == users or (unfinished > first and rows >= enough):
             merged = _each(lambda *columns: np.concatenate(columns), *waiting)
-            yield _to_events(_sorted(merged, first, unfinished), env.num_products, agent)
-            waiting = [
-                _rows(merged, np.flatnonzero((merged.user >= unfinished) & (merged.user < users)))
-            ]
-            first, rows = unfinished, len(waiting[0].user)
+            yield _to_events(_sorted(merged, first, unfinished), env.num_products)
+            held = np.flatnonzero((merged.user >= unfinished) & (merged.user != NOBODY))
+            waiting, first, rows = [_rows(merged, held)], unfinished, len(held)
             enough = _GATHER_FACTOR * rows
 
 
 def mean_session(env: RecoGym) -> float:
     """The mean number of events of a user who never clicks. Refuses users who never leave."""
     to_ads, to_shop = float(env.prob_organic_to_bandit), float(env.prob_bandit_to_organic)
-    shop_exit, ads_exit = (
-        to_ads + float(env.prob_leave_organic),
-        to_shop + float(env.prob_leave_bandit),
-    )
+    shop_exit = to_ads + float(env.prob_leave_organic)
+    ads_exit = to_shop + float(env.prob_leave_bandit)
     length = 1 / shop_exit
     if to_ads > 0:
         leaving = shop_exit * ads_exit - to_ads * to_shop
@@ -89,10 +85,10 @@ def _plan(env: RecoGym, users: int, with_ps_all: bool) -> Shape:
         fitting = max(1, hardware.device_memory() // _MEMORY_SHARE // lane_bytes)
         lanes = min(_ACCELERATOR_LANES, fitting, 1 << (users - 1).bit_length())
         room = hardware.host_memory() // _MEMORY_SHARE
-    row_bytes = _ROW_BYTES + with_ps_all * 4 * env.num_products
+    row_bytes = _ROW_BYTES + with_ps_all * _PROBABILITY_BYTES * env.num_products
     affordable = max(1, int(room / (_SESSIONS_WAITING * mean_session(env) * row_bytes)))
     # A power of two, so that nearby coefficients share a compiled program.
-    lanes = min(lanes, 1 << affordable.bit_length() - 1)
+    lanes = min(lanes, 1 << (affordable.bit_length() - 1))
     devices, rounds = hardware.device_count(None), _ROUNDS
     if with_ps_all:
         entries_a_round = devices * lanes * engine.TICKS_A_ROUND * env.num_products
@@ -118,13 +114,13 @@ def _sorted(table: Records, first: int, stop: int) -> Records:
     return _rows(table._replace(place=None), order)
 
 
-def _to_events(table: Records, products: int, agent: Any) -> Events:
+def _to_events(table: Records, products: int) -> Events:
     is_ad = table.kind != VIEW
     possible = (table.ps > 0) & (table.ps <= 1) & (table.product >= 0) & (table.product < products)
     if (wrong := is_ad & ~possible).any():
         row = wrong.argmax()
         raise InputError(
-            f"{type(agent).__name__} showed product {table.product[row]} to user {table.user[row]} "
+            f"The policy showed product {table.product[row]} to user {table.user[row]} "
             f"with probability {table.ps[row]}. It must draw one of products 0 to {products - 1} "
             "from the distribution that its `probabilities` returns."
         )

@@ -12,7 +12,7 @@ import jaxsim
 from jaxsim import recommend
 from jaxsim.recommend import EpsilonGreedy, Random, UserPopularity, generate_logs
 from tests.envs.recogym import reference
-from tests.recommend.plain import ads_with_history
+from tests.recommend.plain import ShowsLastView, ads_with_history
 
 
 def by_user(logs):
@@ -145,7 +145,7 @@ class Liar(jaxsim.PyTree):
 
 
 def test_a_false_propensity_is_refused_and_leaves_no_file(env, key, tmp_path):
-    with pytest.raises(jaxsim.InputError, match=r"Liar showed product 3.*probability 0"):
+    with pytest.raises(jaxsim.InputError, match=r"showed product 3.*probability 0"):
         generate_logs(env, Liar(), key, users=5, out=tmp_path / "logs.parquet")
     assert not list(tmp_path.iterdir())
 
@@ -167,3 +167,12 @@ def test_what_cannot_be_logged_is_refused(env, key, tmp_path):
     ]:
         with pytest.raises(jaxsim.InputError, match=message):
             generate_logs(*arguments, **options)
+
+
+def test_x64_changes_nothing(env, few_logs, key):
+    with jax.enable_x64():
+        logs = generate_logs(env, Random(), key, users=40)
+        classic = generate_logs(env, ShowsLastView(None), key, users=3)
+        table = recommend.estimate_ctr(env, recommend.IPSPolicy().fit(env, logs), logs)
+    pd.testing.assert_frame_equal(logs, few_logs)
+    assert classic.v[0] == logs.v[0] and table.notna().all(axis=None)

@@ -60,6 +60,6 @@ def test_a_key_in_the_wrong_place_is_named(env, key):
 
 
 def test_ppo_runs_unchanged_and_can_be_valued_from_logs(env, few_logs, key):
-    agent = jaxsim.learn.PPO(total_steps=512, num_envs=8).train(env, key).agent
+    agent = jaxsim.learn.PPO(total_steps=512, num_envs=8, num_steps=32).train(env, key).agent
     weights = recommend.estimate_ctr(env, agent, few_logs).effective_sample_size
     assert 0 < weights["ips"] <= weights["direct"]
