@@ -81,7 +81,7 @@ def test_a_drop_does_not_depend_on_its_batch(boards, monkeypatch):
         one = alone(ENV, pick(states, game), int(columns[game]))
         chex.assert_trees_all_equal(one, pick(swept, game))
 
-    monkeypatch.setattr(pool, "on_cpu", lambda: False)  # one lane for each drop
+    monkeypatch.setattr(pool, "on_cpu", lambda: False)  # as on a GPU: a lane for each drop
     order = np.random.default_rng(0).permutation(64)[:47]
     shuffled = jax.jit(drops)(frictions[1], pick(states, order), columns[order])
     chex.assert_trees_all_equal(shuffled, pick(swept, order))

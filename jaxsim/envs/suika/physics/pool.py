@@ -13,8 +13,9 @@ from jaxsim.envs.suika.physics import rounds
 from jaxsim.envs.suika.physics.world import Drop, Settled, World
 from jaxsim.envs.suika.rules import LEVELS
 
-_VECTOR = 16  # lanes come in whole vectors, so that every lane runs the same instructions
+# A CPU's pool is the same size for any batch: LLVM rounds differently in loops of other lengths.
 _CPU_LANES, _ACCELERATOR_LANES = 32, 2**15
+_WARP = 32
 _GROUPS = 8  # lanes are refilled a group at a time
 
 
@@ -48,13 +49,14 @@ def _settle_batches(size: int, batched: Any, drops: Drop) -> tuple[Settled, Any]
 
 
 def _lane_count(drops: int) -> int:
-    return min(-(-drops // _VECTOR) * _VECTOR, _CPU_LANES if on_cpu() else _ACCELERATOR_LANES)
+    whole_warps = -(-drops // _WARP) * _WARP
+    return _CPU_LANES if on_cpu() else min(whole_warps, _ACCELERATOR_LANES)
 
 
 @jax.jit(static_argnames="lanes")
 def _run_pool(drops: Drop, lanes: int) -> Settled:
     count = len(drops.wanted)
-    group = lanes if count <= lanes else lanes // _GROUPS
+    group = count if count <= lanes else lanes // _GROUPS
     queue, queued = _first(drops.wanted, count), drops.wanted.sum(dtype=jnp.int32)
 
     def jobs_at(place: jax.Array) -> jax.Array:
