@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from jaxsim import agents as agents
     from jaxsim import envs as envs
+    from jaxsim import experiments as experiments
     from jaxsim import learn as learn
     from jaxsim import recommend as recommend
     from jaxsim import search as search
@@ -33,12 +34,14 @@ if TYPE_CHECKING:
     from jaxsim.core.vector import VectorEnv as VectorEnv
     from jaxsim.envs import env_names as env_names
     from jaxsim.envs import make as make
+    from jaxsim.experiments.sweeps import sweep as sweep
 
 __version__ = "0.1.0"
 
 _MODULES = {
     "agents": "agents",
     "envs": "envs",
+    "experiments": "experiments",
     "learn": "learn",
     "random": "core.random",
     "recommend": "recommend",
@@ -63,6 +66,7 @@ _NAMES = {
     "match": "core.matches",
     "rollout": "core.trajectories",
     "save": "core.files",
+    "sweep": "experiments.sweeps",
     "tournament": "agents.tournaments",
     "use_all_cores": "core.devices",
 }

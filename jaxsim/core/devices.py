@@ -1,7 +1,9 @@
 """Devices: how many to use, how to split lanes among them, and how much memory each has."""
 
+import contextlib
+import contextvars
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ from jaxsim.core.errors import InputError, check_count
 AXIS = "lanes"
 SPLIT, SHARED = PartitionSpec(AXIS), PartitionSpec()
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+_CONFINED = contextvars.ContextVar("confined", default=False)
 
 
 def use_all_cores() -> int:
@@ -39,13 +42,41 @@ def device_count(wanted: int | None) -> int:
     """How many devices to use: all local ones by default, and one inside a `shard_map`."""
     if wanted is not None:
         check_count("devices", wanted, high=jax.local_device_count())
-    if jax.sharding.get_abstract_mesh().manual_axes:
-        return 1
-    return wanted or jax.local_device_count()
+    return 1 if _confined() else wanted or jax.local_device_count()
+
+
+def job_devices(wanted: int | None, can_share: Callable[[int], bool] = lambda _: True) -> int:
+    """As `device_count`, but by default the devices of every host of a `jax.distributed` job.
+
+    Work that so many cannot share is done whole by each host, on the most of its own that can.
+    """
+    local = device_count(wanted)
+    if wanted is None and not _confined() and can_share(jax.device_count()):
+        return jax.device_count()
+    return max(count for count in range(1, local + 1) if count == 1 or can_share(count))
+
+
+def spans_hosts(devices: int) -> bool:
+    return devices > jax.local_device_count()
+
+
+@contextlib.contextmanager
+def one_device() -> Iterator[None]:
+    """Trace code that will later run on each device by itself."""
+    token = _CONFINED.set(True)
+    try:
+        yield
+    finally:
+        _CONFINED.reset(token)
+
+
+def _confined() -> bool:
+    return _CONFINED.get() or bool(jax.sharding.get_abstract_mesh().manual_axes)
 
 
 def mesh(devices: int) -> Mesh:
-    return Mesh(np.array(jax.local_devices()[:devices]), (AXIS,), axis_types=(AxisType.Auto,))
+    chosen = jax.devices() if spans_hosts(devices) else jax.local_devices()[:devices]
+    return Mesh(np.array(chosen), (AXIS,), axis_types=(AxisType.Auto,))
 
 
 def sharded(
@@ -97,5 +128,5 @@ def check_fits(what: str, needed: float, available: float, fix: str) -> None:
 
 
 def memory_of(devices: int) -> int:
-    """Bytes that this many devices can use together."""
-    return host_memory() if on_cpu() else devices * device_memory()
+    """Bytes that this many devices, or those of them on this host, can use together."""
+    return host_memory() if on_cpu() else min(devices, jax.local_device_count()) * device_memory()

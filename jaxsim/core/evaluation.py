@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxsim.core import batch as batches
-from jaxsim.core import cost, queue
+from jaxsim.core import cost, hosts, queue
 from jaxsim.core import devices as hardware
 from jaxsim.core.actor import Actor
 from jaxsim.core.devices import check_fits, per_device
@@ -18,7 +18,7 @@ from jaxsim.core.env import Agent, Env
 from jaxsim.core.errors import MAX_COUNT, InputError, check_count
 from jaxsim.core.fusion import WIDE_VECTORS
 from jaxsim.core.progress import progress_bar
-from jaxsim.core.pytree import PyTree, is_traced
+from jaxsim.core.pytree import PyTree, under_transform
 from jaxsim.core.queue import Outcomes, Queue
 from jaxsim.core.statistics import mean_interval
 
@@ -27,6 +27,8 @@ ENDLESS_STEPS = 100_000
 # A CPU wants a batch that stays in its cache; an accelerator wants all the lanes it can get.
 _CPU_WORKING_BYTES, _CPU_FEWEST_LANES, _CPU_MOST_LANES = 16 * 2**20, 32, 2048
 _ACCELERATOR_MOST_LANES = 2**17
+# Lanes idle while the last episodes end. Where that is costly, each plays several in turn.
+_COSTLY_LANE_BYTES, _EPISODES_A_COSTLY_LANE = 16 * 2**10, 8
 _MEMORY_SHARE = 8  # lanes, and outcomes, each take at most one part in this many
 _MOST_ROWS, _FEWEST_ROWS = 2**20, 1024
 _SECONDS_A_CALL = 0.5  # between looks at the progress, and at Ctrl-C
@@ -85,7 +87,7 @@ def evaluate(
         max_steps: Overrides the env's. With neither, an episode past 100,000 steps is an error.
         final_states: Whether to keep each episode's last state.
         lanes: Episodes in play at once on each device. By default, what suits the hardware.
-        devices: How many local devices to use. By default, all.
+        devices: How many local devices to use. By default, all the devices of all hosts.
         progress: Whether to show a bar. By default, on a terminal.
         label: The bar's label.
     """
@@ -94,11 +96,13 @@ def evaluate(
     episodes = check_count("episodes", episodes)
     max_steps = env.max_steps if max_steps is None else check_count("max_steps", max_steps)
     seed = _seed_from(key)
-    if is_traced(actor, seed):
+    if under_transform():
         plan = _plan(actor, episodes, lanes, 1, final_states)
         return _evaluate_traced(actor, seed, episodes, max_steps, plan)
 
-    plan = _plan(actor, episodes, lanes, hardware.device_count(devices), final_states)
+    used = hardware.job_devices(devices, lambda count: count <= episodes)
+    hosts.check_same("evaluate", (actor, seed, episodes, max_steps), used)
+    plan = hosts.from_leader(lambda: _plan(actor, episodes, lanes, used, final_states), used)
     chunks = -(-episodes // (plan.devices * plan.rows))
     bounds = np.linspace(0, episodes, chunks * plan.devices + 1).round().astype(np.int32)
     spans = np.stack([bounds[:-1], bounds[1:]], axis=1).reshape(chunks, plan.devices, 2)
@@ -143,12 +147,13 @@ def _plan(actor: Actor, episodes: int, lanes: int | None, devices: int, keep_sta
     needed, fix = 2 * episodes * size.outcome, "Play fewer, in several calls with different keys."
     check_fits(f"Keeping {episodes:,} episodes", needed, hardware.host_memory(), fix)
 
-    devices, memory = min(devices, episodes), hardware.device_memory()
-    share = -(-episodes // devices)
+    share, memory = -(-episodes // devices), hardware.device_memory()
     if lanes is None:
         lanes = _ACCELERATOR_MOST_LANES
         if hardware.on_cpu():
             lanes = min(max(_CPU_WORKING_BYTES // size.lane, _CPU_FEWEST_LANES), _CPU_MOST_LANES)
+            if size.lane > _COSTLY_LANE_BYTES:
+                lanes = min(lanes, max(share // _EPISODES_A_COSTLY_LANE, _CPU_FEWEST_LANES))
         lanes = max(1, min(lanes, memory // _MEMORY_SHARE // size.lane))
     lanes = min(check_count("lanes", lanes), share)
     fix = "Use fewer lanes, or a smaller env or search."
@@ -184,7 +189,7 @@ def _open(actor: Actor, seed: jax.Array, spans: jax.Array, plan: _Plan) -> Queue
 def _work(
     actor: Actor, queues: Queue, limit: jax.Array, budget: jax.Array, devices: int
 ) -> tuple[Queue, tuple[jax.Array, ...]]:
-    """Also returns, for each device, the episodes ended, the steps taken, and if any was cut off."""
+    """Also returns each device's episodes ended, its steps taken, and if any was cut off."""
 
     def work_one(shared: tuple[Actor, jax.Array, jax.Array], own: Queue) -> Any:
         actor, limit, budget = shared
@@ -209,12 +214,12 @@ def _play_chunk(
     limit, counts = np.int32(max_steps or ENDLESS_STEPS), spans[:, 1] - spans[:, 0]
     # A call with no budget compiles the program and plays nothing, which keeps the clock honest.
     queues, status = _work(actor, _open(actor, seed, spans, plan), limit, np.int32(0), plan.devices)
-    ended, steps, cut_off = jax.device_get(status)
+    ended, steps, cut_off = hosts.fetch(status)
     began, budget = time.perf_counter(), 1
     while ended.sum() < counts.sum():
         call_began = time.perf_counter()
         queues, status = _work(actor, queues, limit, np.int32(budget), plan.devices)
-        ended, steps, cut_off = jax.device_get(status)
+        ended, steps, cut_off = hosts.fetch(status)
         if max_steps is None and cut_off.any():
             raise InputError(
                 f"An episode of {type(actor.env).__name__} has not ended after "
@@ -224,7 +229,7 @@ def _play_chunk(
         report(int(spans[0, 0] + ended.sum()), note)
         growth = min(16, _SECONDS_A_CALL / (time.perf_counter() - call_began))
         budget = min(max(1, int(budget * growth)), MAX_COUNT)
-    tables = jax.device_get(queues.outcomes)
+    tables = hosts.fetch(queues.outcomes)
     return [_rows(tables, *own) for own in enumerate(counts)], time.perf_counter() - began
 
 

@@ -7,13 +7,14 @@ import jax.numpy as jnp
 from jax.sharding import PartitionSpec
 
 from jaxsim.core import batch as batches
-from jaxsim.core import cost
+from jaxsim.core import cost, hosts
+from jaxsim.core import devices as hardware
 from jaxsim.core.actor import Actor, Memory
 from jaxsim.core.batch import Batch
-from jaxsim.core.devices import AXIS, SHARED, SPLIT, check_fits, device_count, memory_of, sharded
+from jaxsim.core.devices import AXIS, SHARED, SPLIT, check_fits, memory_of, sharded
 from jaxsim.core.env import Agent, Env
 from jaxsim.core.errors import check_count
-from jaxsim.core.pytree import PyTree
+from jaxsim.core.pytree import PyTree, under_transform
 from jaxsim.core.vector import step_and_reset
 
 
@@ -34,11 +35,16 @@ def rollout(
     """Play `steps` steps in each of `envs` lanes, beginning a new episode wherever one ends.
 
     Lane i plays episodes i, i + `envs`, and so on. It works inside `jit` and `vmap` too, where
-    the fields that go unused cost nothing.
+    the fields that go unused cost nothing. With many hosts, each gets all the lanes; inside `jit`,
+    they stay spread over the hosts.
     """
     actor = Actor.checked(env, agent, key)
     envs, steps = check_count("envs", envs), check_count("steps", steps)
-    return _rollout(actor, key, envs, steps, min(envs, device_count(devices)))
+    used = hardware.job_devices(devices, lambda count: count <= envs)
+    if not hardware.spans_hosts(used) or under_transform():
+        return _rollout(actor, key, envs, steps, used)
+    hosts.check_same("rollout", (actor, key, envs, steps), used)
+    return jax.device_put(hosts.fetch(_rollout(actor, key, envs, steps, used)))
 
 
 @jax.jit(static_argnames=("envs", "steps", "devices"))
