@@ -30,7 +30,13 @@ _SECONDS_A_CALL = 0.5  # between looks at the progress, and at Ctrl-C
 _MOST_FIGURES = 24
 # Healthy runs stay far below these, as value losses are in units of the returns' spread.
 _LIMITS = {"value_loss": 1e4, "kl": 1e3, "loss": 1e6, "gradient_norm": np.inf, "error": np.inf}
-_ON_THE_BAR = ("return", "entropy", "kl", "explained_variance", "match")
+_ON_THE_BAR = {
+    "return": "return {:.4g}",
+    "entropy": "H {:.2f}",
+    "kl": "KL {:.3f}",
+    "explained_variance": "EV {:.2f}",
+    "match": "match {:.1%}",
+}
 
 
 class Run(PyTree):
@@ -236,7 +242,7 @@ def _rows(history: dict[str, np.ndarray]) -> list[dict[str, float]]:
 
 def _note(row: dict[str, float]) -> str:
     known = [name for name in _ON_THE_BAR if np.isfinite(row.get(name, np.nan))]
-    return "  ".join(f"{name.replace('_', ' ')} {row[name]:.4g}" for name in known)
+    return " ".join(_ON_THE_BAR[name].format(row[name]) for name in known)
 
 
 def _check_health(trainer: Loop, log: _Log, first: int, stop: int) -> None:

@@ -22,7 +22,8 @@ def test_it_trains_saves_and_plots_and_the_file_can_be_evaluated():
     command = "train go_right --steps 40000 --with learning_rate=3e-3 --checkpoint progress"
     report = json.loads(run(f"{command} --json"))
     assert report["steps"] == 36_864 and report["return"] > 0.6
-    assert Image.open(report["plot"]).width == 900
+    with Image.open(report["plot"]) as picture:
+        assert picture.width == 900
     assert json.loads(run("evaluate go_right --agent go_right.jaxsim --json"))["mean"] > 0.6
 
     with pytest.raises(jaxsim.InputError, match=r"go_right\.jaxsim exists"):
