@@ -8,8 +8,7 @@ import numpy as np
 
 from jaxsim.core import spaces
 from jaxsim.core.fusion import stored
-from jaxsim.envs.suika import fall, palette
-from jaxsim.envs.suika.physics import Fruits
+from jaxsim.envs.suika import columns, palette
 from jaxsim.envs.suika.rules import (
     COLUMNS,
     DROP_CLEARANCE,
@@ -23,9 +22,8 @@ from jaxsim.envs.suika.rules import (
 from jaxsim.envs.suika.state import State
 
 UNKNOWN = DROPPED_LEVELS  # the next fruit of an afterstate, in the "fruits" observation
-_FRUIT_FEATURES, _COLUMN_FEATURES = 6, 18
+_FRUIT_FEATURES = 6
 _HIGHEST = 2.0  # heights are in lines, and a lost pile can pass 1
-_NEARBY = 60.0  # px: wider gaps all look alike
 _SKY = 2 * DROP_CLEARANCE  # pictures show this much above the line
 _PREVIEW_X = {"current": WIDTH / 2, "next": WIDTH - DROP_CLEARANCE}
 
@@ -39,7 +37,7 @@ def space(kind: str, slots: int, size: tuple[int, int]) -> spaces.Space:
             next=spaces.Discrete(DROPPED_LEVELS + 1),
         )
     if kind == "columns":
-        return spaces.Box(-1, _HIGHEST, (COLUMNS, _COLUMN_FEATURES))
+        return spaces.Box(-1, _HIGHEST, (COLUMNS, columns.FEATURES))
     if kind == "rgb":
         return spaces.Box(0, 255, (*size, 3), np.uint8)
     return spaces.Box(0, 1, (*size, LEVELS if kind == "levels" else 3))
@@ -49,7 +47,7 @@ def observe(kind: str, state: State, line: jax.Array, size: tuple[int, int]) -> 
     if kind == "fruits":
         return _fruit_table(state, line)
     if kind == "columns":
-        return _columns(state, line)
+        return jnp.minimum(_features(*columns.features(state, line)), _HIGHEST)
     level, y = _paint(state, line, size)
     if kind == "rgb":
         return _colour(level, jnp.abs(y - line) <= (line + _SKY) / size[0] / 2)
@@ -85,45 +83,6 @@ def _fruit_table(state: State, line: jax.Array) -> dict[str, jax.Array]:
         "current": state.current,
         "next": jnp.where(state.next == NO_FRUIT, UNKNOWN, state.next),
     }
-
-
-def _columns(state: State, line: jax.Array) -> jax.Array:
-    """Arrays here are [slots, columns], and reductions run down the slots."""
-    fruits, level = state.fruits.with_axis(1), state.level[:, None]
-    radius = radius_of(state.current)
-    position = jnp.arange(COLUMNS, dtype=jnp.float32) / (COLUMNS - 1)
-    x = fall.drop_x(position, radius)
-    heights = stored(fall.touch_heights(fruits, x, radius))
-    y = jnp.maximum(heights.max(axis=0), radius)
-    hit = jnp.where(heights == y, jnp.arange(len(level), dtype=jnp.int32)[:, None], -1).max(axis=0)
-    floor = hit < 0
-    first = jnp.where(floor, NO_FRUIT, state.level[hit])
-    slope = jnp.where(floor, 0, (x - state.x[hit]) / (radius + radius_of(first)))
-    gaps = stored(fruits.gap_to(Fruits(x, y, radius)))
-
-    def nearness(which: jax.Array) -> jax.Array:
-        return jnp.clip(1 - jnp.where(which, gaps, _NEARBY).min(axis=0) / _NEARBY, 0, 1)
-
-    equal = level == state.current
-    return _features(
-        _height(y + radius, line),
-        _height(y - y.min(), line),
-        jnp.abs(2 * position - 1),
-        state.current / jnp.float32(DROPPED_LEVELS - 1),
-        floor,
-        jnp.where(floor, 0, (first - state.current) / jnp.float32(LEVELS - 1)),
-        *_matches(first, state),
-        first == state.current + 1,
-        ~floor & (first < state.current),
-        jnp.clip(slope, -1, 1),
-        jnp.minimum(jnp.abs(slope), 1),
-        nearness(equal),
-        nearness(equal & ((fruits.x - x) * slope > 0)),
-        nearness(level == state.current + 1),
-        nearness(level == state.current + 2),
-        nearness(level == state.current - 1),
-        nearness(level == state.next),
-    )
 
 
 def _paint(state: State, line: jax.Array, size: tuple[int, int]) -> tuple[jax.Array, jax.Array]:
