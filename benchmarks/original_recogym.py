@@ -1,6 +1,6 @@
 """Time the original RecoGym, which needs old libraries and so an environment of its own.
 
-`time_original` has uv build that environment in its cache, then runs this file in it.
+`time_original` has uv build that environment in the user's cache folder, then runs this file in it.
 """
 
 import json
@@ -15,14 +15,15 @@ LIBRARIES = ["gym==0.23.1", "numpy<2", "scipy<1.12", "pandas<2.2", "numba", "sci
 LIBRARIES += ["matplotlib", "tqdm"]
 
 
-def _uv(*arguments: str | Path) -> str:
-    command = ["uv", "--quiet", "--no-config", *arguments]
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+def _uv(*arguments: str | Path) -> None:
+    subprocess.run(["uv", "--quiet", "--no-config", *arguments], check=True)
 
 
 def time_original(work: str, products: int, users: int) -> tuple[float, float]:
     """Units a second, by the wall and by CPU time: events for "logs", users for "test_agent"."""
-    home = Path(_uv("cache", "dir")).parent / "jaxsim" / "recogym-0.1.3.0"
+    import platformdirs  # The original's environment, which also runs this file, lacks it.
+
+    home = platformdirs.user_cache_path("jaxsim-peers") / "recogym-0.1.3.0"
     ready = home / "ready"
     if not ready.exists():
         _uv("venv", "--no-project", "--allow-existing", "--python", "3.11", home)
