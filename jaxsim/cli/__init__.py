@@ -5,6 +5,7 @@ import sys
 import typer
 
 from jaxsim.cli.evaluate import evaluate
+from jaxsim.cli.sweep import sweep
 from jaxsim.cli.train import train
 from jaxsim.core.errors import InputError
 
@@ -19,6 +20,7 @@ app = typer.Typer(
 )
 app.command()(evaluate)
 app.command()(train)
+app.command()(sweep)
 
 
 @app.callback()

@@ -1,6 +1,8 @@
 """`jaxsim sweep`: run the sweep that a TOML file describes, and summarise it."""
 
+import logging
 import re
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -49,6 +51,10 @@ def sweep(
         _join_hosts()
     plan = jaxsim.experiments.read_plan(file)
     out = out or plan.out
+    if plot and plot.expanduser().resolve().is_relative_to(out.expanduser().resolve()):
+        raise InputError(f"--plot must lie outside {out}, or pandas could not read that folder.")
+    if not sys.stderr.isatty() and jax.process_index() == 0:
+        _log_progress()
     table = plan.run(out=out, shard=share, trust_trial=trust_trial)
     if jax.process_index() > 0:
         return
@@ -68,6 +74,12 @@ def _shard(text: str | None) -> tuple[int, int] | None:
     if not (match := re.fullmatch(r"\s*(\d+)\s*/\s*(\d+)\s*", text)):
         raise InputError(f"--shard must be like 0/8, for the first of eight, but it is {text!r}.")
     return int(match[1]), int(match[2])
+
+
+def _log_progress() -> None:
+    """With no terminal for a bar, as in a batch job, write a line now and then."""
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("jaxsim").setLevel(logging.INFO)
 
 
 def _join_hosts() -> None:
@@ -110,5 +122,5 @@ def _picture(table: "pd.DataFrame", result: str) -> "Figure":
     if counts.empty:
         raise InputError("--plot needs an axis to plot against, and this sweep has none.")
     if counts.iloc[1:].prod() > _MOST_LINES:
-        return plots.plot_heatmap(table, *counts.index[:2], result)
+        return plots.plot_heatmap(table, counts.index[0], counts.index[1], result)
     return plots.plot_lines(table, counts.index[0], result)

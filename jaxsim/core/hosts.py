@@ -46,6 +46,11 @@ def from_leader(function: Callable[[], Value], devices: int) -> Value:
     return result
 
 
+def agreed(value: Value, devices: int) -> Value:
+    """The first host's `value`: for a choice that depends on a host's own clock or memory."""
+    return from_leader(lambda: value, devices)
+
+
 def check_same(call: str, arguments: Any, devices: int) -> None:
     """Refuse a pytree of arrays, numbers and text that is not the same on every host."""
     if not spans_hosts(devices):

@@ -9,7 +9,7 @@ from typing import Any
 
 import jax
 
-from jaxsim.core import encoding, files, settings
+from jaxsim.core import encoding, files, hosts, settings
 from jaxsim.core.errors import InputError
 from jaxsim.core.structure import drift
 
@@ -48,22 +48,37 @@ def _parts(value: Any) -> dict[str, Any]:
 
 
 class Checkpoints:
-    """With no path, it does nothing."""
+    """With no path, it does nothing. Of many hosts, only the first touches the file."""
 
     def __init__(
-        self, path: files.Place | None, seconds: float, trainer: Any, env: Any, key: jax.Array
+        self,
+        path: files.Place | None,
+        seconds: float,
+        trainer: Any,
+        env: Any,
+        key: jax.Array,
+        devices: int,
     ) -> None:
         settings.check_range("checkpoint_seconds", seconds, 0, None)
-        self.seconds = float(seconds)
-        self.path = None if path is None else files.check_writable(path)
+        self.seconds, self.devices = float(seconds), devices
+        self.path = hosts.from_leader(
+            lambda: None if path is None else files.check_writable(path), devices
+        )
         self.written = time.monotonic()
         given = {"trainer": trainer, "env": env, "key": key} if self.path else {}
         self.identity = dict(pair for item in given.items() for pair in _identity(*item))
 
     def resume(self, fresh: Any) -> tuple[Any, int]:
         """The state to go on from, and how many iterations it has had."""
-        if self.path is None or not self.path.exists():
+        leaves, structure = jax.tree.flatten(fresh)
+        stored = hosts.from_leader(lambda: self._read(leaves), self.devices)
+        if stored is None:
             return fresh, 0
+        return jax.tree.unflatten(structure, stored.leaves), stored.iterations
+
+    def _read(self, leaves: list[Any]) -> Checkpoint | None:
+        if self.path is None or not self.path.exists():
+            return None
         stored, fix = files.load(self.path), "Name another checkpoint, or delete it to start again."
         if not isinstance(stored, Checkpoint):
             raise InputError(
@@ -75,14 +90,15 @@ class Checkpoints:
                 raise InputError(
                     f"{self.path} is from another run: {name} was {then}, and is now {now}. {fix}"
                 )
-        leaves, structure = jax.tree.flatten(fresh)
         if drift(leaves, stored.leaves, "state", weak_types=False):
             raise InputError(
                 f"{self.path} is from a run with another network, optimiser or state. {fix}"
             )
-        return jax.tree.unflatten(structure, stored.leaves), stored.iterations
+        return stored
 
     def keep(self, state: Any, iterations: int, final: bool) -> None:
-        if self.path is not None and (final or time.monotonic() - self.written >= self.seconds):
-            files.save(self.path, Checkpoint(iterations, self.identity, jax.tree.leaves(state)))
+        path, due = self.path, final or time.monotonic() - self.written >= self.seconds
+        if path is not None and hosts.agreed(due, self.devices):
+            checkpoint = Checkpoint(iterations, self.identity, hosts.fetch(jax.tree.leaves(state)))
+            hosts.from_leader(lambda: files.save(path, checkpoint), self.devices)
             self.written = time.monotonic()

@@ -1,6 +1,7 @@
 """Run a trainer's iterations on every device, a few to a call, and watch over them."""
 
 import dataclasses
+import logging
 import time
 from collections.abc import Callable
 from typing import Any
@@ -8,9 +9,8 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.sharding import NamedSharding
 
-from jaxsim.core import cost, random
+from jaxsim.core import cost, hosts, random
 from jaxsim.core import devices as hardware
 from jaxsim.core.batch import Batch, batch_spec
 from jaxsim.core.devices import SHARED, SPLIT
@@ -177,22 +177,26 @@ def _blown(history: dict[str, Any]) -> dict[str, Any]:
 def run(trainer: Loop, env: Env, key: jax.Array, options: Options) -> Run:
     if options.callback is not None and not callable(options.callback):
         raise InputTypeError(f"callback must be a function, but it is {options.callback!r}.")
-    most_devices = hardware.device_count(options.devices)
+    devices = hardware.job_devices(options.devices, trainer._divides_among)
     state = _begin(trainer, env, key)
     if under_transform():
         return _run_traced(trainer, env, key, state, options)
 
-    devices = max(n for n in range(1, most_devices + 1) if trainer._divides_among(n))
-    checkpoints = Checkpoints(options.checkpoint, options.checkpoint_seconds, trainer, env, key)
+    _check_hosts(trainer, env, key, options, devices)
+    checkpoints = Checkpoints(
+        options.checkpoint, options.checkpoint_seconds, trainer, env, key, devices
+    )
     state, done = checkpoints.resume(state)
     total, budget = trainer._iterations, 0  # The first call only compiles.
-    state, measure = _place(state, devices), next(iter(trainer._counts().values()))
+    # A copy, laid out as `_advance` returns it, so that it compiles once and may overwrite it.
+    state = hosts.place(state, _layout(state[0]), devices)
+    measure = next(iter(trainer._counts().values()))
     with progress_bar(type(trainer).__name__, int(measure[-1]), options.progress) as report:
         while done < total or not budget:
             began, stop = time.perf_counter(), min(done + budget, total)
             span = np.int32(done), np.int32(stop)
             learning, log = _advance_outermost(trainer, env, key, state, span, devices)
-            state, log = (learning, log.table), jax.device_get(log)
+            state, log = (learning, log.table), hosts.fetch(log)
             growth = min(4, _SECONDS_A_CALL / (time.perf_counter() - began))
             rows = _rows(_history(trainer, log, done, stop))
             _check_health(trainer, log, done, stop)
@@ -201,7 +205,7 @@ def run(trainer: Loop, env: Env, key: jax.Array, options: Options) -> Run:
                 options.callback(row)  # type: ignore[misc]
             if stop > done:
                 report(int(measure[stop - 1]), _note(rows[-1]) if rows else "")
-            done, budget = stop, max(1, int(budget * growth))
+            done, budget = stop, hosts.agreed(max(1, int(budget * growth)), devices)
     results = jax.tree.map(_untied, trainer._results(learning))
     return Run(**results, history=_history(trainer, log, 0, total), diverged=False)
 
@@ -221,18 +225,19 @@ def _run_traced(trainer: Loop, env: Env, key: jax.Array, state: Any, options: Op
     return Run(**results, history=history, diverged=diverged)
 
 
-def _place(state: Any, devices: int) -> Any:
-    """A copy, laid out as `_advance` returns it, so that it compiles once and may overwrite it."""
-    if devices == 1:
-        return jax.device_put(state, may_alias=False)
-    mesh = hardware.mesh(devices)
-    places = jax.tree.map(lambda spec: NamedSharding(mesh, spec), _layout(state[0]))
-    return jax.device_put(state, places, may_alias=False)
+def _check_hosts(trainer: Loop, env: Env, key: jax.Array, options: Options, devices: int) -> None:
+    hosts.check_same("train", (trainer, env, key, trainer._iterations), devices)
+    if options.devices is None and jax.process_count() > 1 and not hardware.spans_hosts(devices):
+        logging.getLogger("jaxsim").warning(
+            "The lanes and minibatches do not divide among all %d devices, so each host trains "
+            "alone. Make num_envs a multiple of the devices, and num_steps of the minibatches.",
+            jax.device_count(),
+        )
 
 
 def _untied(leaf: Any) -> Any:
     """Through the host, so that the array can be used on any number of devices."""
-    return jax.device_put(jax.device_get(leaf)) if isinstance(leaf, jax.Array) else leaf
+    return jax.device_put(hosts.fetch(leaf)) if isinstance(leaf, jax.Array) else leaf
 
 
 def _rows(history: dict[str, np.ndarray]) -> list[dict[str, float]]:

@@ -88,7 +88,8 @@ class Trainer(Loop):
             checkpoint: A file to keep the state of training in. If it exists, training goes on
                 from it, to the same result as an unbroken run.
             checkpoint_seconds: How often to write it. It is also written at the end.
-            devices: The most local devices to use. By default, all that the lanes divide among.
+            devices: The most local devices to use. By default, those of all hosts if the lanes
+                divide among them, or else the most local ones that they do.
             progress: Whether to show a bar. By default, on a terminal.
         """
         check_is_env(env)
