@@ -5,6 +5,7 @@ from collections.abc import Callable
 from jaxsim.agents.baselines import Random
 from jaxsim.core.env import Agent, Env, check_is_env, overrides
 from jaxsim.core.errors import InputError, InputTypeError, unknown_name
+from jaxsim.envs.suika import Suika
 from jaxsim.search import MCTS, Lookahead, Minimax, Searcher
 
 # Each takes a number after a colon, as in "minimax:4".
@@ -23,6 +24,15 @@ def _strongest_search(env: Env) -> Agent:
     searchers = (Lookahead(depth=depth) for depth in range(_DEEPEST_FOR_BEST, 1, -1))
     affordable = (agent for agent in searchers if agent.positions(env) <= _MOST_POSITIONS_FOR_BEST)
     return next(affordable, Lookahead())
+
+
+def _learned_best(env: Env) -> Agent | None:
+    """Weights are read, and Flax is imported, only when they are asked for."""
+    if not isinstance(getattr(env, "unshaped", env), Suika):
+        return None
+    from jaxsim.agents import suika
+
+    return suika.best()
 
 
 def _agents(env: Env) -> dict[str, Agent]:
@@ -53,9 +63,11 @@ def make(name: str, env: Env) -> Agent:
     if not isinstance(name, str):
         raise InputTypeError(f"An agent's name must be text, such as 'random', not {name!r}.")
     agents = {"minimax": Minimax()} | _agents(env)
+    kind, colon, size = (part.strip() for part in name.lower().partition(":"))
+    if kind == "best" and "best" not in env.strategies():
+        agents["best"] = _learned_best(env) or agents["best"]
     if name in agents:
         return agents[name]
-    kind, colon, size = (part.strip() for part in name.lower().partition(":"))
     if kind not in agents:
         raise unknown_name(f"agent for {type(env).__name__}", name, names(env))
     if not colon:
