@@ -8,8 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxsim.core import spaces
-from jaxsim.core.errors import MAX_COUNT, InputTypeError, unknown_name
+from jaxsim.core.errors import MAX_COUNT, InputError, InputTypeError, unknown_name
 from jaxsim.core.pytree import PyTree, field, where
+from jaxsim.core.structure import drift
 
 Agent: TypeAlias = Callable[[Any, Any, jax.Array], Any]
 """`agent(env, state, key) -> action`, for one instance: a plain function or a callable pytree."""
@@ -81,6 +82,9 @@ class Env(PyTree):
         spaces.check_member(self.action_space, action, "action")
         afterstate, reward = self.act(state, action)
         following, luck = self.chance(afterstate, key)
+        # `where` would broadcast a field that has lost an axis, and hide the fault.
+        if reason := drift(state, following, "state", weak_types=False, dtypes=False):
+            raise InputError(f"After a step of {type(self).__name__}, {reason}.")
         finished = self.terminal(state)
         reward = jnp.asarray(reward + luck, jnp.float32)
         return where(finished, state, following), jnp.where(finished, 0, reward)

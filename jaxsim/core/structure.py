@@ -5,7 +5,9 @@ from typing import Any
 import jax
 
 
-def drift(before: Any, after: Any, name: str, weak_types: bool = True) -> str | None:
+def drift(
+    before: Any, after: Any, name: str, weak_types: bool = True, dtypes: bool = True
+) -> str | None:
     """The first difference in structure, shape or dtype, naming the field; None if none."""
     old_structure, new_structure = jax.tree.structure(before), jax.tree.structure(after)
     if old_structure != new_structure:  # type: ignore[operator]
@@ -16,7 +18,7 @@ def drift(before: Any, after: Any, name: str, weak_types: bool = True) -> str | 
         old, new = jax.typeof(old_leaf), jax.typeof(new_leaf)
         if old.shape != new.shape:
             return f"{field} changes shape from {old.shape} to {new.shape}"
-        if old.dtype != new.dtype:
+        if dtypes and old.dtype != new.dtype:
             return f"{field} changes dtype from {old.dtype} to {new.dtype}"
         if weak_types and (old.weak_type or new.weak_type):
             return (

@@ -108,3 +108,22 @@ def test_bad_input_is_named(key):
     ]:
         with pytest.raises(jaxsim.InputError, match=message):
             call()
+
+
+@pytest.mark.parametrize(
+    ("following", "message"),
+    [
+        ({"cells": 1.0}, r"state\['cells'\] changes shape from \(3,\) to \(\)"),
+        ({"cell": np.ones(3, np.float32)}, "state changes structure"),
+    ],
+)
+def test_a_state_that_changes_form_is_named(following, message, key):
+    class Broken(Clock):
+        def init(self, key):
+            return {"cells": jnp.zeros(3, jnp.float32)}
+
+        def act(self, state, action):
+            return following, 0.0
+
+    with pytest.raises(jaxsim.InputError, match=message):
+        jaxsim.rollout(Broken(), Random(), key, envs=2, steps=1)
