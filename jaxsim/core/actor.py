@@ -10,8 +10,9 @@ from jaxsim.core import batch as batches
 from jaxsim.core import random
 from jaxsim.core.batch import Batch, Stream
 from jaxsim.core.env import Agent, Env, check_is_env
-from jaxsim.core.errors import InputTypeError
+from jaxsim.core.errors import InputError, InputTypeError
 from jaxsim.core.pytree import PyTree
+from jaxsim.core.structure import drift
 
 Memory = list[jax.Array]
 """The agent's leaves that change within an episode, each with a leading axis of lanes."""
@@ -25,17 +26,33 @@ def check_agent(env: Env, agent: Agent) -> None:
             f"agent must be callable as agent(env, state, key), but it is {agent!r}. "
             "To get one by name, use jaxsim.agents.make(name, env)."
         )
+    if hasattr(agent, "update") and jax.tree_util.all_leaves([agent]):
+        raise InputTypeError(
+            f"{type(agent).__name__} has an `update` method but is no pytree, so its memory "
+            "would be lost. Make it a subclass of jaxsim.PyTree."
+        )
     if hasattr(agent, "check"):
         agent.check(env)
 
 
 def reset_agent(agent: Any, env: Env, key: jax.Array) -> Any:
-    return agent.reset(env, key) if hasattr(agent, "reset") else agent
+    fresh = agent.reset(env, key) if hasattr(agent, "reset") else agent
+    if not callable(fresh):
+        raise InputTypeError(f"{type(agent).__name__}.reset must return the agent, not {fresh!r}.")
+    return fresh
 
 
 def update_agent(agent: Any, env: Env, *transition: Any) -> Any:
     """`transition` is the state, action, reward, next state and a key."""
-    return agent.update(env, *transition) if hasattr(agent, "update") else agent
+    if not hasattr(agent, "update"):
+        return agent
+    updated = agent.update(env, *transition)
+    if reason := drift(agent, updated, "agent", weak_types=False, dtypes=False):
+        raise InputError(
+            f"In {type(agent).__name__}.update, {reason}. Return the agent, with its memory in "
+            "fields annotated jax.Array: those annotated int or bool are static."
+        )
+    return updated
 
 
 class Actor(PyTree):

@@ -64,7 +64,10 @@ def checked(name: str, value: Any, annotation: Any, static: bool) -> Any:
     if isinstance(value, jax.core.Tracer):
         if not static:
             return value
-        raise InputTypeError(f"{name} is static, so jit and vmap cannot trace it. Loop over it.")
+        raise InputTypeError(
+            f"{name} is static, so jit and vmap cannot trace it. Loop over it or, in a class of "
+            "your own, annotate it as jax.Array."
+        )
     if choices:
         raise unknown_name(name, value, choices)
     wanted = " or ".join(_DESCRIPTIONS[kind] for kind in kinds)

@@ -132,3 +132,39 @@ def test_progress_goes_to_standard_error(key, capsys, monkeypatch):
 def test_bad_input_is_named(key, changes, message):
     with pytest.raises(jaxsim.InputError, match=message):
         jaxsim.evaluate(**{"env": Countdown(), "agent": Random(), "key": key} | changes)
+
+
+class StaticCounter(Counter):
+    turn: int = 0
+
+    def update(self, *transition):
+        return self.replace(turn=self.turn + 1)
+
+
+class Forgetful(Counter):
+    def reset(self, env, key):
+        self.replace(count=0)
+
+
+class NoPytree:
+    count = 0
+
+    def __call__(self, env, state, key):
+        return self.count
+
+    def update(self, *transition):
+        self.count += 1
+        return self
+
+
+@pytest.mark.parametrize(
+    ("agent", "message"),
+    [
+        (StaticCounter(step=0), r"StaticCounter.update.*'turn', 1.*annotated jax.Array"),
+        (Forgetful(step=0), "reset must return the agent, not None"),
+        (NoPytree(), "NoPytree .* is no pytree"),
+    ],
+)
+def test_memory_that_would_be_lost_is_refused(agent, message, key):
+    with pytest.raises(jaxsim.InputError, match=message):
+        jaxsim.evaluate(Clock(max_steps=4), agent, key, 2)
