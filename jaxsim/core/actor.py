@@ -136,14 +136,22 @@ class _MemoryLayout:
     def _inspect(self, actor: Actor) -> None:
         env, key = actor.env, jax.random.key(0)
         fresh = reset_agent(actor.agent, env, key)
-        state = env.init(key)
-        action = fresh(env, state, key)
-        updated = update_agent(fresh, env, state, action, jnp.float32(0), state, key)
-        before, self.structure = _flatten(fresh)
-        after, _ = _flatten(updated)
+        leaves, self.structure = _flatten(fresh)
         origins = {id(leaf): index for index, leaf in enumerate(_flatten(actor.agent)[0])}
-        pairs = list(zip(before, after, strict=True))
-        self.origins = [origins.get(id(old)) if old is new else None for old, new in pairs]
+        self.origins = [origins.get(id(leaf)) for leaf in leaves]
+        # Traced afresh, two fields that `reset` filled from one array can be told apart.
+        jax.eval_shape(lambda env, before: self._inspect_update(env, before), env, leaves)
+
+    def _inspect_update(self, env: Env, before: list[Any]) -> None:
+        agent, key = jax.tree.unflatten(self.structure, before).agent, jax.random.key(0)
+        state = env.init(key)
+        action = agent(env, state, key)
+        updated = update_agent(agent, env, state, action, jnp.float32(0), state, key)
+        pairs = list(zip(before, _flatten(updated)[0], strict=True))
+        self.origins = [
+            origin if old is new else None
+            for origin, (old, new) in zip(self.origins, pairs, strict=True)
+        ]
         self.dtypes = [jax.typeof(jnp.asarray(new)).dtype for _, new in pairs]
 
     def fresh(self, key: jax.Array) -> Memory:

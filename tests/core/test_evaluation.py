@@ -168,3 +168,17 @@ class NoPytree:
 def test_memory_that_would_be_lost_is_refused(agent, message, key):
     with pytest.raises(jaxsim.InputError, match=message):
         jaxsim.evaluate(Clock(max_steps=4), agent, key, 2)
+
+
+def test_two_fields_of_memory_may_start_from_one_array(key):
+    class Lagging(Counter):
+        upcoming: jax.Array | None = None
+
+        def reset(self, env, key):
+            return self.replace(count=self.step, upcoming=self.step)
+
+        def update(self, *transition):
+            return self.replace(count=self.upcoming, upcoming=self.upcoming + 1)
+
+    steps = jaxsim.rollout(Clock(), Lagging(step=jnp.int32(5)), key, envs=1, steps=4)
+    assert steps.action[:, 0].tolist() == [5, 5, 6, 7]
