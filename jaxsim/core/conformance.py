@@ -115,9 +115,11 @@ def _check_mask(space: spaces.Space, legal: Any) -> None:
 
 @jax.jit(static_argnames=("envs", "steps"))
 def _random_play(env: Env, key: jax.Array, envs: int, steps: int) -> dict[str, Any]:
-    def step(state: Any, key: jax.Array) -> tuple[Any, dict[str, Any]]:
+    def step(carry: tuple[Any, jax.Array], key: jax.Array) -> tuple[Any, dict[str, Any]]:
+        state, length = carry
         action_key, chance_key, init_key = random.split(key, 3)
         legal, finished = env.legal(state), jnp.asarray(env.terminal(state))
+        finished |= length == (env.max_steps or steps)
         afterstate, reward = env.act(state, random_action(env, state, action_key))
         following, luck = env.chance(afterstate, chance_key)
         # `act` and `chance` may do anything with a finished state.
@@ -132,11 +134,11 @@ def _random_play(env: Env, key: jax.Array, envs: int, steps: int) -> dict[str, A
             "stuck": False if legal is None else ~finished & ~jnp.any(legal),
             "player": env.player(state),
         }
-        return where(finished, env.init(init_key), following), seen
+        return where(finished, (env.init(init_key), 0), (following, length + 1)), seen
 
     def play(key: jax.Array) -> dict[str, Any]:
         keys = random.split(key, steps + 1)
-        return jax.lax.scan(step, env.init(keys[0]), keys[1:])[1]
+        return jax.lax.scan(step, (env.init(keys[0]), jnp.int32(0)), keys[1:])[1]
 
     return jax.vmap(play, out_axes=1)(random.split(key, envs))
 

@@ -38,3 +38,12 @@ def test_each_fault_is_named(message):
     broken = type("Broken", (Countdown,), FAULTS[message])
     with pytest.raises(jaxsim.InputError, match=f"Broken breaks the contract: .*{message}"):
         jaxsim.check_env(broken())
+
+
+def test_play_reaches_the_time_limit_and_stops_there():
+    class Bounded(Clock):
+        observation_space = jaxsim.Discrete(6)
+
+    assert jaxsim.check_env(Bounded(max_steps=5)) is None
+    with pytest.raises(jaxsim.InputError, match="holds 6"):
+        jaxsim.check_env(Bounded(max_steps=6))
