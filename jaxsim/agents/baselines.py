@@ -38,11 +38,10 @@ class Constant:
     action: Any
 
     def __call__(self, env: Env, state: Any, key: jax.Array) -> Any:
-        return self.action if isinstance(self.action, dict) else jnp.asarray(self.action)
+        return jax.tree.map(jnp.asarray, spaces.with_arrays(env.action_space, self.action))
 
     def check(self, env: Env) -> None:
-        action = jnp.asarray(self.action) if isinstance(self.action, list | tuple) else self.action
-        spaces.check_member(env.action_space, action, "Constant's action")
+        spaces.check_member(env.action_space, self.action, "Constant's action")
 
     def probabilities(self, env: Env, state: Any) -> jax.Array:
         return jax.nn.one_hot(self.action, _action_count(env), dtype=jnp.float32)

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxsim.core import batch as batches
-from jaxsim.core import random
+from jaxsim.core import random, spaces
 from jaxsim.core.batch import Batch, Stream
 from jaxsim.core.env import Agent, Env, check_is_env
 from jaxsim.core.errors import InputError, InputTypeError
@@ -87,7 +87,7 @@ class Actor(PyTree):
         recall = self._recall()
 
         def act_once(memory: Memory, state: Any, key: jax.Array) -> Any:
-            return recall(memory)(self.env, state, key)
+            return spaces.with_arrays(self.env.action_space, recall(memory)(self.env, state, key))
 
         return jax.vmap(act_once)(memory, batch.state, batch.keys(Stream.AGENT))
 

@@ -79,6 +79,7 @@ class Env(PyTree):
 
     def step(self, state: Any, action: Any, key: jax.Array) -> tuple[Any, jax.Array]:
         """`act`, then `chance`. A finished state stays as it is and pays 0."""
+        action = spaces.with_arrays(self.action_space, action)
         spaces.check_member(self.action_space, action, "action")
         afterstate, reward = self.act(state, action)
         following, luck = self.chance(afterstate, key)

@@ -82,7 +82,7 @@ class _Seated(PyTree):
 
         def ask(agent: Agent, turn: jax.Array) -> Any:
             def think() -> Any:
-                action = agent(env, state, key)
+                action = spaces.with_arrays(env.action_space, agent(env, state, key))
                 spaces.check_member(env.action_space, action, "action")
                 return jax.tree.map(lambda x, like: jnp.asarray(x, like.dtype), action, blank)
 

@@ -121,6 +121,19 @@ def sample(space: Space, key: jax.Array) -> Any:
     return (Dict(space) if isinstance(space, Mapping) else space).sample(key)
 
 
+def with_arrays(space: Space, value: Any) -> Any:
+    """`value`, with each list that stands for an array made into one. The rest is for `misfit`."""
+    if isinstance(space, Mapping) and isinstance(value, Mapping):
+        return {k: with_arrays(space[k], v) if k in space else v for k, v in value.items()}
+    if not isinstance(value, list | tuple):
+        return value
+    traced = any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(value))
+    try:
+        return jnp.asarray(value) if traced else np.asarray(value)
+    except (TypeError, ValueError):
+        return value
+
+
 def misfit(space: Space, value: Any, name: str, batch: tuple[int, ...] = ()) -> str | None:
     """Why `value`, with leading axes `batch`, is not in `space`; None if it is.
 
@@ -132,6 +145,9 @@ def misfit(space: Space, value: Any, name: str, batch: tuple[int, ...] = ()) -> 
             return f"{name} must be a dict with the keys {sorted(space)}, not {given}"
         reasons = (misfit(space[k], value[k], f"{name}[{k!r}]", batch) for k in space)
         return next(filter(None, reasons), None)
+    value = with_arrays(space, value)
+    if isinstance(value, list | tuple | Mapping):
+        return f"{name} must be one array, but it is a {type(value).__name__}"
     array = value if isinstance(value, jax.core.Tracer) else np.asarray(value)
     if array.shape != (*batch, *space.shape):
         return f"{name} has shape {array.shape}, but must have shape {(*batch, *space.shape)}"

@@ -87,8 +87,7 @@ class VectorEnv:
 
     def step(self, batch: Batch, actions: Any) -> tuple[Batch, Step]:
         """Take one action in each lane."""
-        if isinstance(actions, list | tuple):
-            actions = np.asarray(actions)
+        actions = spaces.with_arrays(self.env.action_space, actions)
         spaces.check_member(self.env.action_space, actions, "actions", (self.num_envs,))
         return _step(self.env, batch, actions, self.num_envs, self._devices_used())
 

@@ -127,3 +127,22 @@ def test_a_state_that_changes_form_is_named(following, message, key):
 
     with pytest.raises(jaxsim.InputError, match=message):
         jaxsim.rollout(Broken(), Random(), key, envs=2, steps=1)
+
+
+def test_lists_serve_as_arrays_in_any_action(key):
+    class Pair(Clock):
+        action_space = jaxsim.Dict(pair=jaxsim.MultiDiscrete([5, 5]))
+
+        def act(self, state, action):
+            return state + 1, action["pair"].sum()
+
+    env, vector = Pair(), jaxsim.VectorEnv(Pair(), 2)
+    assert env.step(jnp.int32(0), {"pair": [1, 2]}, key)[1] == 3
+    _, step = vector.step(vector.reset(key)[0], {"pair": [[1, 2], [3, 4]]})
+    assert step.reward.tolist() == [3, 7]
+    for agent in jaxsim.agents.Constant({"pair": [0, 2]}), lambda env, now, key: {"pair": [now, 2]}:
+        assert jaxsim.rollout(env, agent, key, envs=1, steps=1).action["pair"].tolist() == [
+            [[0, 2]]
+        ]
+    with pytest.raises(jaxsim.InputError, match="must be one array, but it is a list"):
+        env.step(jnp.int32(0), {"pair": [1, [2]]}, key)
