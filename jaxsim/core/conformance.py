@@ -14,6 +14,8 @@ from jaxsim.core.pytree import where
 from jaxsim.core.random_play import random_action
 from jaxsim.core.structure import drift
 
+_ARRAY = jax.Array | np.ndarray | np.generic | int | float
+
 
 class ConformanceError(InputError):
     """An environment breaks the contract."""
@@ -54,6 +56,8 @@ def _call(env: Env, method: str, *arguments: Any) -> Any:
 
 
 def _check_scalar(name: str, value: Any, kinds: str, wanted: str) -> None:
+    if not isinstance(value, _ARRAY):
+        _require(f"{name} must be one {wanted}, but it is {value!r}")
     array = jnp.asarray(value)
     if array.shape != () or array.dtype.kind not in kinds:
         _require(f"{name} must be one {wanted}, but it is {array.dtype}{list(array.shape)}")
@@ -73,7 +77,7 @@ def _check_types(env: Env, key: jax.Array) -> None:
     state = _call(env, "init", key)
     for path, leaf in jax.tree.leaves_with_path(state):
         name = f"state{jax.tree_util.keystr(path)}"
-        if not isinstance(leaf, jax.Array | np.ndarray | np.generic | int | float):
+        if not isinstance(leaf, _ARRAY):
             _require(f"{name} must be an array, but it is a {type(leaf).__name__}")
         if jax.dtypes.issubdtype(jax.typeof(leaf).dtype, jax.dtypes.prng_key):
             _require(f"{name} is a key, which would show search the future; draw in `chance`")
@@ -101,6 +105,8 @@ def _check_observation(space: Any, observation: Any, name: str = "observation") 
     if isinstance(space, Mapping):
         for part in space:
             _check_observation(space[part], observation[part], f"{name}[{part!r}]")
+    elif not isinstance(observation, _ARRAY):
+        _require(f"{name} must be one array, but it is a {type(observation).__name__}")
     elif (dtype := jnp.result_type(observation)) != jax.dtypes.canonicalize_dtype(space.dtype):
         _require(f"{name} has dtype {dtype}, but its space has {space.dtype}")
 
@@ -109,7 +115,7 @@ def _check_mask(space: spaces.Space, legal: Any) -> None:
     if not isinstance(space, spaces.Discrete):
         if legal is not None:
             _require("`legal` must return None unless the actions are Discrete")
-    elif np.shape(legal) != (space.n,) or jnp.result_type(legal) != jnp.bool_:
+    elif getattr(legal, "shape", None) != (space.n,) or jnp.result_type(legal) != jnp.bool_:
         _require(f"`legal` must return bool[{space.n}], but it returns {legal!r}")
 
 

@@ -23,6 +23,13 @@ FAULTS = {
     "reward is NaN": {"act": lambda self, state, action: (state, jnp.log(-1.0 * action - 1))},
     "no legal action": {"legal": lambda self, state: jnp.full(3, state["left"] != 2)},
     r"must return bool\[3\]": {"legal": lambda self, state: jnp.ones(4, bool)},
+    r"returns \[True, True, True\]": {"legal": lambda self, state: [True] * 3},
+    "one bool, but it is None": {"terminal": lambda self, state: None},
+    "one array, but it is a dict": {"observe": lambda self, state: state},
+    "one array, but it is a tuple": {
+        "observation_space": jaxsim.MultiDiscrete([12, 12]),
+        "observe": lambda self, state: (state["left"], state["start"]),
+    },
     "must be a property": {"action_space": lambda self: jaxsim.Discrete(3)},
     "must define `observe`": {"observe": jaxsim.Env.observe},
 }
