@@ -69,9 +69,11 @@ class Box:
             bound if isinstance(bound, jax.core.Tracer) else np.asarray(bound)
             for bound in (low, high)
         )
-        implied = np.broadcast_shapes(self.low.shape, self.high.shape)
-        self.shape: tuple[int, ...] = implied if shape is None else tuple(shape)
+        self.shape = _box_shape(self.low.shape, self.high.shape, shape)
         self.dtype = np.dtype(dtype)
+        concrete = isinstance(self.low, np.ndarray) and isinstance(self.high, np.ndarray)
+        if concrete and not np.all(self.low <= self.high):
+            raise InputError(f"Box's low must be at most its high, but they are {low} and {high}.")
 
     def sample(self, key: jax.Array) -> jax.Array:
         """Uniform between finite bounds; otherwise normal, folded away from a finite bound."""
@@ -101,6 +103,19 @@ class Box:
 
     def __repr__(self) -> str:
         return f"Box({self.low.min()}, {self.high.max()}, {self.shape}, {self.dtype})"
+
+
+def _box_shape(low: tuple[int, ...], high: tuple[int, ...], shape: Any) -> tuple[int, ...]:
+    try:
+        implied = np.broadcast_shapes(low, high)
+        return (
+            implied if shape is None else np.broadcast_to(np.broadcast_to(0, implied), shape).shape
+        )
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"Box's bounds have shapes {low} and {high}, and its shape is {shape!r}. Give bounds "
+            "that broadcast to a shape of whole numbers, as in Box(0, 1, (3,))."
+        ) from error
 
 
 class Dict(dict[str, Any]):

@@ -44,3 +44,14 @@ def test_integer_samples_reach_both_bounds(key):
 )
 def test_a_misfit_is_explained(space, value, reason):
     assert reason in misfit(space, value, "value")
+
+
+def test_a_box_checks_its_bounds_and_shape():
+    assert jaxsim.Box(0, 1, 5).shape == (5,)
+    for arguments, message in [
+        ((1, 0, (2,)), "low must be at most its high, but they are 1 and 0"),
+        (([0, 0, 0], 1, (2,)), r"shapes \(3,\) and \(\), and its shape is \(2,\)"),
+        ((0, 1, (2.5,)), "whole numbers"),
+    ]:
+        with pytest.raises(jaxsim.InputError, match=message):
+            jaxsim.Box(*arguments)
