@@ -61,7 +61,7 @@ class PyTree:
         super().__init_subclass__()
         cls._rules = _read_rules(cls)
         dataclasses.dataclass(frozen=True, kw_only=True)(cls)
-        cls.__init__ = _with_checks(cls.__init__)  # type: ignore[method-assign]
+        cls.__init__ = _with_checks(cls)  # type: ignore[method-assign]
         jax.tree_util.register_pytree_with_keys(cls, _flatten, functools.partial(_unflatten, cls))
 
     def replace(self, **changes: Any) -> Self:
@@ -77,7 +77,6 @@ def _read_rules(cls: type[PyTree]) -> dict[str, _Rule]:
     for name in [name for name in inherited if name in vars(cls)]:
         if isinstance(vars(cls)[name], property):
             annotations[name] = ClassVar
-            del inherited[name]
         else:  # Without an annotation, a dataclass would ignore the new default.
             annotations.setdefault(name, inherited[name].annotation)
     cls.__annotations__ = annotations
@@ -85,6 +84,7 @@ def _read_rules(cls: type[PyTree]) -> dict[str, _Rule]:
     rules = dict(inherited)
     for name, written in annotations.items():
         if "ClassVar" in str(written):
+            rules.pop(name, None)
             continue
         declared = getattr(vars(cls).get(name), "metadata", None)
         if name in inherited and not declared:
@@ -111,12 +111,22 @@ def _resolve(annotation: Any, cls: type) -> Any:
         return Any
 
 
-def _with_checks(init: Callable[..., None]) -> Callable[..., None]:
+def _with_checks(cls: Any) -> Callable[..., None]:
+    init, defaults = cls.__init__, {each.name: each.default for each in dataclasses.fields(cls)}
+    # `gain: float = 1` must be traced as a float, or the next value would compile again.
+    whole_numbers = {
+        name: defaults[name]
+        for name, rule in cls._rules.items()
+        if not rule.static and type(defaults[name]) is int
+    }
+
     @functools.wraps(init)
     def checked_init(self: PyTree, *args: Any, **values: Any) -> None:
-        for name, value in values.items():
+        for name, value in (whole_numbers | values).items():
             if name not in self._rules:
                 raise unknown_name(f"{type(self).__name__} setting", name, self._rules)
+            if value is None and defaults[name] is None:
+                continue
             rule = self._rules[name]
             values[name] = settings.checked(name, value, rule.annotation, rule.static)
             if (rule.low, rule.high) != (None, None):

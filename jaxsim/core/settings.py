@@ -9,6 +9,7 @@ import jax
 import numpy as np
 
 from jaxsim.core.errors import InputError, InputTypeError, unknown_name
+from jaxsim.core.spaces import Box, Discrete, MultiDiscrete
 
 _NONE = type(None)
 _STATIC_KINDS = {int, bool, str, tuple, Literal, _NONE}
@@ -32,7 +33,8 @@ def _kind(annotation: Any) -> Any:
 
 
 def is_static(annotation: Any) -> bool:
-    return all(_kind(option) in _STATIC_KINDS for option in _alternatives(annotation))
+    kinds = _STATIC_KINDS | {Box, Discrete, MultiDiscrete}
+    return all(_kind(option) in kinds for option in _alternatives(annotation))
 
 
 def checked(name: str, value: Any, annotation: Any, static: bool) -> Any:

@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import Literal
+from typing import ClassVar, Literal
 
 import jax
 import jax.numpy as jnp
@@ -90,3 +90,15 @@ def test_a_subclass_may_change_a_default_or_derive_the_limit():
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(jaxsim.InputError, match=message):
         Settings().replace(**settings)
+
+
+def test_fields_may_be_declared_as_people_write_them():
+    class Casual(jaxsim.Env):
+        max_steps: ClassVar[int] = 3
+        action_space: jaxsim.Discrete = jaxsim.Discrete(2)
+        limit: int = None
+        gain: float = 1
+
+    scaled = jax.jit(lambda env: env.gain * env.action_space.n * env.max_steps)
+    assert (scaled(Casual()), scaled(Casual().replace(gain=0.5))) == (6, 3)
+    assert scaled._cache_size() == 1
