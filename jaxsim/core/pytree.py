@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jax.extend.core import get_opaque_trace_state
 
 from jaxsim.core import settings
-from jaxsim.core.errors import unknown_name
+from jaxsim.core.errors import InputTypeError, unknown_name
 
 Tree = TypeVar("Tree")
 
@@ -64,7 +64,7 @@ class PyTree:
         cls.__init__ = _with_checks(cls)  # type: ignore[method-assign]
         jax.tree_util.register_pytree_with_keys(cls, _flatten, functools.partial(_unflatten, cls))
 
-    def replace(self, **changes: Any) -> Self:
+    def replace(self, /, **changes: Any) -> Self:
         """A copy with some fields changed."""
         return type(self)(**{name: getattr(self, name) for name in self._rules} | changes)
 
@@ -113,6 +113,7 @@ def _resolve(annotation: Any, cls: type) -> Any:
 
 def _with_checks(cls: Any) -> Callable[..., None]:
     init, defaults = cls.__init__, {each.name: each.default for each in dataclasses.fields(cls)}
+    by_position = sum(not each.kw_only for each in dataclasses.fields(cls))
     # `gain: float = 1` must be traced as a float, or the next value would compile again.
     whole_numbers = {
         name: defaults[name]
@@ -121,7 +122,12 @@ def _with_checks(cls: Any) -> Callable[..., None]:
     }
 
     @functools.wraps(init)
-    def checked_init(self: PyTree, *args: Any, **values: Any) -> None:
+    def checked_init(self: PyTree, /, *args: Any, **values: Any) -> None:
+        if len(args) > by_position:
+            raise InputTypeError(
+                f"{cls.__name__} takes settings by name, but {args[by_position]!r} has none. "
+                f"Its settings are: {', '.join(defaults)}."
+            )
         for name, value in (whole_numbers | values).items():
             if name not in self._rules:
                 raise unknown_name(f"{type(self).__name__} setting", name, self._rules)

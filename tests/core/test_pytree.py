@@ -55,7 +55,7 @@ def test_sweeping_a_static_field_says_so():
 def test_it_is_frozen_and_keyword_only():
     with pytest.raises(dataclasses.FrozenInstanceError):
         Settings().size = 4
-    with pytest.raises(TypeError):
+    with pytest.raises(jaxsim.InputError, match=r"by name, but 4 has none.*size"):
         Settings(4)
 
 
@@ -76,6 +76,7 @@ def test_a_subclass_may_change_a_default_or_derive_the_limit():
     ("settings", "message"),
     [
         ({"sise": 3}, "'sise'. Did you mean 'size'"),
+        ({"self": 3}, "Unknown Settings setting 'self'"),
         ({"size": 2.5}, "size must be a whole number, but it is 2.5"),
         ({"size": True}, "whole number"),
         ({"size": 0}, "size must be at least 1, but it is 0"),
