@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.extend.core import get_opaque_trace_state
 
 from jaxsim.core import settings
@@ -60,13 +61,23 @@ class PyTree:
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         cls._rules = _read_rules(cls)
-        dataclasses.dataclass(frozen=True, kw_only=True)(cls)
+        dataclasses.dataclass(frozen=True, kw_only=True, eq=False)(cls)
         cls.__init__ = _with_checks(cls)  # type: ignore[method-assign]
         jax.tree_util.register_pytree_with_keys(cls, _flatten, functools.partial(_unflatten, cls))
 
     def replace(self, /, **changes: Any) -> Self:
         """A copy with some fields changed."""
         return type(self)(**{name: getattr(self, name) for name in self._rules} | changes)
+
+    def __eq__(self, other: object) -> bool:
+        """A dataclass's own comparison raises on a field that holds an array."""
+        if jax.tree.structure(self) != jax.tree.structure(other):  # type: ignore[operator]
+            return NotImplemented
+        pairs = zip(jax.tree.leaves(self), jax.tree.leaves(other), strict=True)
+        return all(a is b or (np.shape(a) == np.shape(b) and np.all(a == b)) for a, b in pairs)
+
+    def __hash__(self) -> int:
+        return hash(tuple(getattr(self, name) for name in self._rules))
 
 
 def _read_rules(cls: type[PyTree]) -> dict[str, _Rule]:

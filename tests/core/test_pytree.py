@@ -103,3 +103,10 @@ def test_fields_may_be_declared_as_people_write_them():
     scaled = jax.jit(lambda env: env.gain * env.action_space.n * env.max_steps)
     assert (scaled(Casual()), scaled(Casual().replace(gain=0.5))) == (6, 3)
     assert scaled._cache_size() == 1
+
+
+def test_equality_looks_inside_arrays():
+    assert Settings() == Settings()
+    others = [{"weights": np.zeros(2)}, {"weights": np.ones(1)}, {"size": 4}]
+    assert all(Settings() != Settings(**changes) for changes in others)
+    assert len({Settings(weights=1.0), Settings(weights=1.0)}) == 1
