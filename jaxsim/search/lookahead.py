@@ -1,16 +1,19 @@
 """Try every action at once, and follow the most promising ones further."""
 
-from typing import Any
+from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
 
 from jaxsim.core import cost, random
-from jaxsim.core.env import Env
+from jaxsim.core.env import Env, overrides
+from jaxsim.core.errors import check_count
 from jaxsim.core.pytree import field
 from jaxsim.search.limits import MAX_POSITIONS, check_memory, check_positions, chunked_map
 from jaxsim.search.scores import Score, as_values, best_score, side
 from jaxsim.search.searcher import Searcher, take
+
+_USUAL_BEAM, _SMALL_TREE = 8, 2000
 
 
 class Lookahead(Searcher):
@@ -19,12 +22,18 @@ class Lookahead(Searcher):
     Attributes:
         depth: How many moves to look ahead, counting both players'.
         beam: How many of a state's best actions are followed deeper. None follows them all.
+            So does "auto" in a small tree or a game for two; otherwise it is 8.
         max_positions: The largest tree to accept. None accepts any.
     """
 
     depth: int = field(default=1, low=1, high=64)
-    beam: int | None = field(default=8, low=1)
+    beam: int | Literal["auto"] | None = "auto"
     max_positions: int | None = field(default=MAX_POSITIONS, low=1)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.beam not in ("auto", None):
+            check_count("beam", self.beam)
 
     def positions(self, env: Env) -> int:
         """How many times `act` is called for each move."""
@@ -37,7 +46,13 @@ class Lookahead(Searcher):
         check_positions(name, self.positions(env), self.max_positions, fix)
 
     def _beam(self, env: Env) -> int:
-        return min(self.beam or self.action_count(env), self.action_count(env))
+        actions = self.action_count(env)
+        if self.beam != "auto":
+            return min(self.beam or actions, actions)
+        # A beam ranks moves by what they pay at once, so it would drop the one that blocks a loss.
+        if overrides(env, "player") or self.replace(beam=None).positions(env) <= _SMALL_TREE:
+            return actions
+        return min(_USUAL_BEAM, actions)
 
     def _level_size(self, env: Env, depth: int) -> int:
         return self.action_count(env) * (self._beam(env) * self.outcome_count(env)) ** (depth - 1)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import jaxsim
 from jaxsim.search import Lookahead, action_values, limits
-from tests.search.games import Aim, Bandit, assert_solved, over_keys, random_tree, solve
+from tests.search.games import Aim, Bandit, Toy, assert_solved, over_keys, random_tree, solve
 
 START = np.int32(0)
 
@@ -62,6 +62,43 @@ def test_the_beam_follows_only_the_best_legal_moves(seed):
     followed = np.flatnonzero(np.isfinite(values))
     assert sorted(shallow[action] for action in followed) == sorted(shallow.values())[-2:]
     np.testing.assert_allclose(values[followed], [deep[a][1] for a in followed], atol=1e-4)
+
+
+class Doors(Toy):
+    """Two moves. The first is a door, and the second pays 1 only behind the last door."""
+
+    doors: int
+
+    @property
+    def action_space(self):
+        return jaxsim.Discrete(self.doors)
+
+    def act(self, state, action):
+        return jnp.where(state == 0, action + 1, -1), state == self.doors
+
+    def terminal(self, state):
+        return state < 0
+
+
+class Threat(Doors):
+    """The second move is the opponent's, and wins unless the first was the last door."""
+
+    def act(self, state, action):
+        return super().act(state, action)[0], (state > 0) & (state < self.doors)
+
+    def player(self, state):
+        return (state > 0).astype(jnp.int32)
+
+
+@pytest.mark.parametrize("env", [Doors(doors=30), Threat(doors=60)], ids=repr)
+def test_the_default_beam_drops_no_move_of_a_small_tree_or_a_game_for_two(env):
+    assert set(over_keys(Lookahead(depth=2), env, START, 16)) == {env.doors - 1}
+
+
+def test_the_default_beam_narrows_a_large_tree():
+    assert Lookahead(depth=2).positions(Doors(doors=60)) == 60 + 8 * 60
+    with pytest.raises(jaxsim.InputError, match="beam must be at least 1"):
+        Lookahead(beam=0)
 
 
 def test_chunks_change_nothing(monkeypatch, key):
