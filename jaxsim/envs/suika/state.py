@@ -57,6 +57,8 @@ def new_state(table: Any, current: Any, next: Any) -> State:
 
 def table_of(fruits: Iterable[Any], slots: int, ceiling: float = math.inf) -> np.ndarray:
     """Check a user's fruits, and pad them to a table."""
+    if not np.iterable(fruits):
+        raise InputTypeError(f"fruits must be a list of (level, x, y), but it is {fruits!r}.")
     rows = [_checked(fruit, index, ceiling) for index, fruit in enumerate(fruits)]
     if len(rows) >= slots:
         raise InputError(

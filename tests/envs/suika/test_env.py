@@ -153,3 +153,8 @@ def test_the_text_shows_the_score_the_fruits_and_the_line():
     text = ENV.render(ENV.from_fruits([(10, 180, 88)], 2, 4))
     assert text.splitlines()[0].split() == ["score", "0", "now", "2", "next", "4"]
     assert "WWWW" in text and f"|{'-' * 48}|" in text
+
+
+def test_fruits_that_are_no_list_are_named():
+    with pytest.raises(jaxsim.InputError, match=r"list of \(level, x, y\), but it is None"):
+        jaxsim.make("suika").from_fruits(None, current=0)
