@@ -182,3 +182,12 @@ def test_two_fields_of_memory_may_start_from_one_array(key):
 
     steps = jaxsim.rollout(Clock(), Lagging(step=jnp.int32(5)), key, envs=1, steps=4)
     assert steps.action[:, 0].tolist() == [5, 5, 6, 7]
+
+
+def test_a_partial_function_takes_new_weights(key):
+    def play(weight, env, state, key):
+        return weight
+
+    agents = (jax.tree_util.Partial(play, weight) for weight in (1, 2))
+    rewards = [jaxsim.rollout(Clock(), agent, key, envs=1, steps=1).reward for agent in agents]
+    assert np.ravel(rewards).tolist() == [1, 2]
