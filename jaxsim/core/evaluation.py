@@ -165,6 +165,7 @@ def _plan(actor: Actor, episodes: int, lanes: int | None, devices: int, keep_sta
     return _Plan(devices, lanes, rows, keep_states)
 
 
+@jax.jit(static_argnames=("episodes", "max_steps", "plan"))
 def _evaluate_traced(
     actor: Actor, seed: jax.Array, episodes: int, max_steps: int | None, plan: _Plan
 ) -> Evaluation:

@@ -75,9 +75,10 @@ def plain(name: str, value: Any) -> Any:
         return plain(name, value.tolist())
     if isinstance(value, list | tuple):
         return tuple(plain(name, part) for part in value)
-    for kind, convert in (str, str), (numbers.Integral, int), (numbers.Real, float):
-        if isinstance(value, kind):
-            return convert(value)
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, numbers.Real):
+        return int(value) if isinstance(value, numbers.Integral) else float(value)
     raise InputTypeError(
         f"The axis {name!r} holds {value!r}, which cannot go in a table. Use numbers, text, None "
         "or tuples of them: sweep over names, and look the object up inside the trial."

@@ -6,7 +6,6 @@ within a sweep, so neither does its arithmetic; the rounds follow the clock.
 
 import dataclasses
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -43,8 +42,7 @@ def plan(program: Program, trials: int, devices: int, memory: int, chunk: int | 
     """The layout for this many trials on devices of this many bytes each. It compiles."""
     layout = _estimate(program, trials, devices, memory, chunk)
     while chunk is None and layout.lanes > 1:
-        needs = _compiled(program, layout).memory_analysis()
-        needed = needs.temp_size_in_bytes + needs.output_size_in_bytes if needs else 0
+        needed = _bytes_needed(program, layout)
         if needed <= memory // 2:
             break
         layout = Layout(devices, max(1, layout.lanes * (memory // 2) // needed), 1)
@@ -130,6 +128,13 @@ def _bytes_per_trial(program: Program) -> int:
 
 
 @functools.lru_cache(_PROGRAMS_KEPT)
+def _bytes_needed(program: Program, layout: Layout) -> int:
+    """On one device, by the compiler's own count, if it gives one."""
+    needs = _compiled(program, layout).memory_analysis()
+    return needs.temp_size_in_bytes + needs.output_size_in_bytes if needs else 0
+
+
+@functools.lru_cache(_PROGRAMS_KEPT)
 def _compiled(program: Program, layout: Layout) -> Any:
     def work(shared: tuple[jax.Array, jax.Array], hand: dict[str, jax.Array]) -> Any:
         key, rounds = shared
@@ -150,7 +155,6 @@ def _compiled(program: Program, layout: Layout) -> Any:
         blank = {n: jnp.zeros((rows, *r.shape), r.dtype) for n, r in program.results.items()}
         return jax.lax.fori_loop(0, rounds, play, blank)
 
-    call: Callable[..., Any] = hardware.per_device(work, layout.devices)
+    call = jax.jit(hardware.per_device(work, layout.devices), compiler_options=WIDE_VECTORS)
     shared = jax.ShapeDtypeStruct((2,), np.uint32), jax.ShapeDtypeStruct((), np.int32)
-    lowered = jax.jit(call).lower(shared, _hand_shapes(program, layout))
-    return lowered.compile(WIDE_VECTORS)
+    return call.lower(shared, _hand_shapes(program, layout)).compile()

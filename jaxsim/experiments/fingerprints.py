@@ -52,10 +52,10 @@ def _steps(jaxpr: Any) -> list[str]:
     numbers: dict[Any, int] = {}
 
     def name(var: Any) -> str:
+        form = f"{getattr(var.aval, 'dtype', '')}{getattr(var.aval, 'shape', '')}"
         if isinstance(var, jex.Literal):
-            return f"{var.aval.dtype} {_words(np.asarray(var.val))}"
-        form = getattr(var.aval, "dtype", ""), getattr(var.aval, "shape", "")
-        return f"{form[0]}{form[1]}#{numbers.setdefault(var, len(numbers))}"
+            return f"{form}={_words(np.asarray(var.val))}"
+        return f"{form}#{numbers.setdefault(var, len(numbers))}"
 
     steps = [" ".join(map(name, [*jaxpr.constvars, *jaxpr.invars]))]
     for step in jaxpr.eqns:

@@ -41,7 +41,9 @@ def read_sweep(folder: Place) -> pd.DataFrame:
     results, first = Results(sum(len(part[SEED]) for part in parts), types), 0
     for part in parts:
         results.put(slice(first, first := first + len(part[SEED])), part)
-    trials = {name: np.concatenate([part[name] for part in parts] or [[]]) for name in names}
+    trials = {
+        name: np.concatenate([part[name] for part in parts] or [np.zeros(0)]) for name in names
+    }
     return results.frame(trials).sort_values(names, ignore_index=True)
 
 

@@ -43,7 +43,7 @@ def describe(trials: Trials, programs: list[Program], key: np.ndarray, devices: 
             "devices": devices,
             "hosts": jax.process_count(),
             "machine": platform.machine(),
-            "x64": bool(jax.config.jax_enable_x64),
+            "x64": jax.dtypes.canonicalize_dtype(float) == np.float64,
         },
     }
     return json.loads(json.dumps(manifest))  # As it will be read, so that the two compare equal.

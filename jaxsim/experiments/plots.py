@@ -165,7 +165,7 @@ def _cells(axes: "Axes", summary: pd.DataFrame) -> Any:
         for (row, column), mean in np.ndenumerate(means.to_numpy()):
             if np.isfinite(mean):
                 text = f"{mean:,.0f}" if abs(mean) >= 100 else f"{mean:.3g}"
-                colour = "black" if picture.norm(mean) > 0.5 else "white"
+                colour = "black" if mean > np.mean(picture.get_clim()) else "white"
                 axes.text(column, row, text, color=colour, ha="center", va="center", size=8)
     rows, columns = np.nonzero(nans.to_numpy() > 0)
     axes.plot(columns + 0.35, rows + 0.35, "x", color="red")

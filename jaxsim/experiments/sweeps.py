@@ -1,11 +1,8 @@
 """Run a trial at every point and seed, on every device, and keep what is finished."""
 
-import dataclasses
 import functools
 import logging
-import time
 from collections.abc import Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import jax
@@ -16,16 +13,14 @@ from jaxsim.core import cost, hosts, random
 from jaxsim.core import devices as hardware
 from jaxsim.core.errors import InputError, InputTypeError, check_count
 from jaxsim.core.files import Place
-from jaxsim.core.progress import progress_bar
 from jaxsim.core.pytree import under_transform
-from jaxsim.experiments import chunks, manifests
-from jaxsim.experiments.axes import Rows
+from jaxsim.experiments import manifests
 from jaxsim.experiments.folders import Folder
 from jaxsim.experiments.programs import Program, Trial, column_types, input_shapes, trace
-from jaxsim.experiments.tables import Columns, Results
+from jaxsim.experiments.runner import Runner
+from jaxsim.experiments.tables import Results
 from jaxsim.experiments.trials import Points, Trials
 
-_SECONDS_A_CHUNK = 2.0  # between writes, and looks at Ctrl-C, where a round is quicker than this
 _BYTES_A_CURVE = 128  # NumPy's own, for each array
 
 _log = logging.getLogger("jaxsim")
@@ -93,7 +88,7 @@ def sweep(
             return folder.load(results)
 
         results = hosts.from_leader(resume, used)
-    _Runner(trials, results, words, folder, used, chunk).finish(programs, progress)
+    Runner(trials, results, words, folder, used, chunk).finish(programs, progress)
     if nans := [f"{name} in {count:,}" for name, count in results.nans.items() if count]:
         _log.warning("Of %s trials, some gave NaN: %s.", f"{len(trials):,}", ", ".join(nans))
     return results.frame(trials.columns())
@@ -126,74 +121,3 @@ def _retrace(program: Program, trials: Trials, static: dict[str, Any]) -> str | 
         return trace(program.trial, trials.point(0) | static, program.inputs).fingerprint
     except Exception:  # The trial once took these values, so it has been edited.
         return None
-
-
-@dataclasses.dataclass
-class _Runner:
-    """Runs chunks. Each is written by another thread, while the devices get on with the next."""
-
-    trials: Trials
-    results: Results
-    key: np.ndarray
-    folder: Folder | None
-    devices: int
-    chunk: int | None
-    writing: Future[None] | None = None
-
-    def finish(self, programs: list[Program], progress: bool | None) -> None:
-        # The bar counts only what is left, or stored trials would flatter its time left.
-        reused = int(np.count_nonzero(self.results.done))
-        label, done = f"Sweep ({reused:,} stored)" if reused else "Sweep", 0
-        with (
-            ThreadPoolExecutor(1) as writer,
-            progress_bar(label, len(self.trials) - reused, progress) as report,
-        ):
-            for program, rows in zip(programs, self.trials.groups, strict=True):
-                note = " ".join(f"{name}={value}" for name, value in program.static.items())
-                report(done, f"compiling {note}")
-                for some, results in self._chunks(program, rows):
-                    if self.folder is not None and hosts.leads(self.devices):
-                        self.writing = writer.submit(self.folder.write, some, results)
-                    self.results.put(some, results)
-                    done += len(next(iter(results.values())))
-                    nans = max(self.results.nans.values())
-                    report(done, f"{note}  {nans:,} NaN" if nans else note)
-            self._once_written(None)
-
-    def _chunks(self, program: Program, rows: np.ndarray) -> Iterable[tuple[Rows, Columns]]:
-        waiting = rows[~self.results.done[rows]] if self.results.done.any() else rows
-        if not len(waiting):
-            return
-        # Sized for all the rows, so that a resumed run does the arithmetic of an unbroken one.
-        layout = self._layout(program, len(rows))
-        rounds = 1
-        while len(waiting):
-            size = min(rounds * layout.round_size, self.chunk or len(waiting))
-            some, waiting = _compact(waiting[:size]), waiting[size:]
-            began = time.perf_counter()
-            results = chunks.run(program, layout, self.key, self.trials, some)
-            growth = min(64, _SECONDS_A_CHUNK / (time.perf_counter() - began))
-            rounds = self._once_written(min(max(1, int(rounds * growth)), layout.rounds))
-            yield some, results
-
-    def _layout(self, program: Program, trials: int) -> chunks.Layout:
-        devices = self.devices
-        if not hardware.spans_hosts(devices):
-            devices = min(devices, trials, self.chunk or devices)
-        memory = hosts.from_leader(hardware.device_memory, devices)
-        return chunks.plan(program, trials, devices, memory, self.chunk)
-
-    def _once_written(self, decision: Any) -> Any:
-        """Wait for the last write. All hosts get its error, or else the first host's decision."""
-
-        def wait() -> Any:
-            if self.writing is not None:
-                self.writing.result()
-            return decision
-
-        return hosts.from_leader(wait, self.devices)
-
-
-def _compact(rows: np.ndarray) -> Rows:
-    """Rising rows as a slice if they can be one, which is far cheaper to index with."""
-    return slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] == len(rows) - 1 else rows

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from jaxsim.core.errors import InputError, InputTypeError, check_count, unknown_
 from jaxsim.experiments.axes import Axis, Rows
 
 SEED = "seed"
-Points = Mapping[str, Any] | Sequence[Mapping[str, Any]] | pd.DataFrame
+Points: TypeAlias = Mapping[str, Any] | Sequence[Mapping[str, Any]] | pd.DataFrame
 
 _BYTES_A_CELL = 32  # with the index that finds a stored row
 

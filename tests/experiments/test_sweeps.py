@@ -10,7 +10,7 @@ from pandas.testing import assert_frame_equal
 import jaxsim
 from jaxsim import InputError, sweep
 from jaxsim.core import devices
-from jaxsim.experiments import chunks, programs
+from jaxsim.experiments import chunks, programs, runner
 from tests.experiments.toys import GRID, draw, walk
 
 
@@ -134,6 +134,14 @@ def test_device_memory_bounds_a_chunk_however_many_trials():
         chunks.plan(program, 10, 1, 1000, None)
 
 
+def test_the_compiler_has_the_last_word_on_memory(monkeypatch):
+    def trial(key):
+        return {"sorted": jnp.sort(jax.random.uniform(key, (1000,)))}
+
+    monkeypatch.setattr(chunks, "_bytes_per_trial", lambda _: 1)
+    assert 1 < chunks.plan(programs.trace(trial, {}, {}), 2000, 1, 10**6, None).lanes < 10**6 / 4000
+
+
 def test_a_table_that_would_not_fit_is_refused(key, monkeypatch):
     with pytest.raises(InputError, match="A table of 1,000,000,000,000,000 trials"):
         sweep(draw, dict.fromkeys("abcde", range(1000)), key)
@@ -148,6 +156,19 @@ def test_the_bar_shows_the_time_left(key, capsys, monkeypatch):
     sweep(draw, {"scale": [1.0]}, key, seeds=4, progress=True)
     assert "4/4" in (shown := capsys.readouterr().err)
     assert shown.rpartition("4/4")[2].count("0:00:") == 2
+
+
+def test_the_log_tells_the_time_left(key, caplog, monkeypatch):
+    monkeypatch.setattr(runner, "_SECONDS_A_LINE", 0)
+    with caplog.at_level("INFO", "jaxsim"):
+        sweep(draw, {"scale": [1.0]}, key, seeds=4, chunk=2)
+    assert caplog.messages[-1] == "Sweep: 4 of 4 trials, about 0:00:00 left."
+
+
+def test_x64_gives_a_trial_its_values_in_full(key, tmp_path):
+    with jax.enable_x64():
+        table = sweep(lambda _, x, n: {"y": x + n}, {"x": [0.1], "n": [2**40]}, key, out=tmp_path)
+    assert table["y"].item() == 0.1 + 2**40
 
 
 def fire(key, p, height):
