@@ -38,7 +38,7 @@ def parse_settings(assignments: list[str] | None) -> dict[str, Any]:
             settings[name] = (
                 _WORDS[text.lower()] if text.lower() in _WORDS else ast.literal_eval(text)
             )
-        except (ValueError, SyntaxError):
+        except (ValueError, SyntaxError, TypeError):
             settings[name] = text
     return settings
 

@@ -69,6 +69,7 @@ def test_a_planner_on_hidden_state_is_called_an_oracle(command):
         ("suika --agent absent.jaxsim", "absent.jaxsim"),
         ("suika --set friktion=1", "Did you mean 'friction'?"),
         ("suika --set friction=high", "friction must be a number, but it is 'high'"),
+        ("suika --set friction={[1]}", "friction must be a number"),
         ("suika --set friction", "name=value"),
         ("suika --episodes 0", "at least 1"),
         ("suika --episodes many", "--episodes"),
