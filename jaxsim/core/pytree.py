@@ -51,7 +51,7 @@ class _Rule:
 class PyTree:
     """Subclass it, and annotate fields as in a dataclass.
 
-    Fields annotated `int`, `bool`, `str`, `tuple` or `Literal` are static, as is a field that
+    Fields annotated `int`, `bool`, `str`, `tuple`, `Literal` or a space are static, as is one that
     holds a plain function. All others are traced leaves. Construction and `replace` check the
     values, then call `__post_init__` if there is one. JAX's own rebuilding does neither.
     """
