@@ -1,21 +1,15 @@
 """CSV logs, as pandas writes them and as spreadsheets save them again."""
 
-import csv
-import io
-import itertools
-import re
 import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
+from jaxsim.core import delimited
 from jaxsim.core.errors import InputError
 from jaxsim.recommend.checks import COLUMNS, RowName, check_columns
 
-_DELIMITERS = ",;\t|"
-_PREAMBLE_CHARACTERS = 2**16  # how far into the file the header may lie
 _NUMERIC = ("t", "u", "v", "a", "c", "ps")
 _BLANKS = ("", "na", "n/a", "<na>", "nan", "none", "null", "#n/a", "-")
 _TRUTHS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
@@ -26,25 +20,11 @@ _SPACING = " '\u00a0\u202f\u2019"  # all of them separate thousands somewhere
 
 def read_csv(path: Path) -> tuple[pd.DataFrame, RowName]:
     """The file's cells as numbers, where they are any, and a way to name each row."""
-    skipped, delimiter, names = _find_header(path)
+    skipped, delimiter, names = delimited.find_header(path, lambda own: len({*own} & {*COLUMNS}))
     if not any(names):
         raise InputError(f"{path} is empty, or has no header row.")
     check_columns(names, f"{path}: the header row (line {skipped + 1})")
-    with _open(path, skipped) as text:
-        try:
-            # Each column has few distinct cells, so as categories each is parsed only once.
-            cells = pd.read_csv(
-                text,
-                sep=delimiter,
-                header=None,
-                dtype="category",
-                na_filter=False,
-                skip_blank_lines=False,
-                skipinitialspace=True,
-            )
-        except pd.errors.ParserError as error:
-            fault = re.sub(r"(?<=line )\d+", lambda n: str(int(n[0]) + skipped), str(error))
-            raise InputError(f"{path}: {fault.partition('error: ')[2].strip()}.") from None
+    cells = delimited.read_cells(path, skipped, delimiter)
     wanted = {name: cells[names.index(name)] for name in (*COLUMNS, "ps-a") if name in names}
     words = {name: column.cat.categories.str.strip().str.lower() for name, column in wanted.items()}
     codes = {name: column.cat.codes.to_numpy() for name, column in wanted.items()}
@@ -53,11 +33,8 @@ def read_csv(path: Path) -> tuple[pd.DataFrame, RowName]:
     records = np.flatnonzero(~is_header & ~is_blank)
 
     def name_row(row: int) -> str:
-        with _open(path, skipped) as text:
-            reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
-            for _ in itertools.islice(reader, records[row]):
-                pass
-            return f"{path}, row {row} (line {skipped + reader.line_num + 1})"
+        line = delimited.line_of(path, skipped, delimiter, records[row])
+        return f"{path}, row {row} (line {line})"
 
     codes = {name: column[records] for name, column in codes.items()}
     decimal = _decimal_mark([words[name] for name in _NUMERIC], delimiter)
@@ -67,28 +44,6 @@ def read_csv(path: Path) -> tuple[pd.DataFrame, RowName]:
     if "ps-a" in words:
         frame["ps-a"] = _lists(words["ps-a"], codes["ps-a"], name_row)
     return frame, name_row
-
-
-def _open(path: Path, skipped: int = 0) -> io.TextIOWrapper:
-    text = io.TextIOWrapper(pa.input_stream(path), "utf-8-sig", errors="replace")
-    for _ in range(skipped):
-        text.readline()
-    return text
-
-
-def _find_header(path: Path) -> tuple[int, str, list[str]]:
-    """The line and delimiter that give the most of our columns, and the names on that line."""
-    with _open(path) as text:
-        opening = text.read(_PREAMBLE_CHARACTERS)
-    if "\0" in opening:
-        raise InputError(f"{path} is neither Parquet nor UTF-8 text. Save it as CSV UTF-8.")
-    candidates = (
-        (number, mark, [name.strip().lower() for name in cells])
-        for number, line in enumerate(opening.split("\n"))
-        for mark in _DELIMITERS
-        for cells in csv.reader([line], delimiter=mark, skipinitialspace=True)
-    )
-    return max(candidates, key=lambda candidate: len(set(candidate[2]) & set(COLUMNS)))
 
 
 def _decimal_mark(columns: list[pd.Index], delimiter: str) -> str | None:
