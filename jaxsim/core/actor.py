@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxsim.core import batch as batches
-from jaxsim.core import random, spaces
+from jaxsim.core import closures, random, spaces
 from jaxsim.core.batch import Batch, Stream
 from jaxsim.core.env import Agent, Env, check_is_env
 from jaxsim.core.errors import InputError, InputTypeError
@@ -59,13 +59,24 @@ class Actor(PyTree):
     """An env and an agent, as one pytree that `jit` accepts even if the agent is a function."""
 
     env: Env
+    version: str = ""
     agent: Any
+
+    @classmethod
+    def of(cls, env: Env, agent: Agent) -> Self:
+        """For passing to `jit`: an agent that has changed since the last call is compiled anew."""
+
+        def act(env: Env, key: jax.Array) -> Any:
+            return reset_agent(agent, env, key)(env, env.init(key), key)
+
+        version = closures.version(agent, act, env, jax.random.key(0))
+        return cls(env=env, version=version, agent=agent)
 
     @classmethod
     def checked(cls, env: Env, agent: Agent, key: jax.Array) -> Self:
         check_agent(env, agent)
         random.check_key(key)
-        return cls(env=env, agent=agent)
+        return cls.of(env, agent)
 
     @property
     def remembers(self) -> bool:

@@ -30,7 +30,7 @@ class Trajectories(PyTree):
 
 
 def rollout(
-    env: Env, agent: Agent, key: jax.Array, *, envs: int, steps: int, devices: int | None = None
+    env: Env, agent: Agent, key: jax.Array, envs: int, steps: int, *, devices: int | None = None
 ) -> Trajectories:
     """Play `steps` steps in each of `envs` lanes, beginning a new episode wherever one ends.
 

@@ -12,8 +12,8 @@ from jax.extend import core as jex
 
 from jaxsim.core import devices as hardware
 from jaxsim.core.errors import InputError, InputTypeError
+from jaxsim.core.fingerprints import fingerprint
 from jaxsim.experiments.axes import Axis
-from jaxsim.experiments.fingerprints import fingerprint
 from jaxsim.experiments.trials import SEED, Trials
 
 Trial = Callable[..., Mapping[str, Any]]

@@ -79,7 +79,7 @@ def _checked_actor(env: RecoGym, agent: Any) -> Actor:
     name = type(agent).__name__
     if is_classic(agent):
         raise InputTypeError(f"{name} is written for RecoGym. Use test_agent to find its CTR.")
-    actor = Actor(env=env, agent=with_probabilities(env, agent))
+    actor = Actor.of(env, with_probabilities(env, agent))
     if sees_state(agent) or actor.remembers:
         raise InputError(
             f"{name} reads the hidden taste or a memory of its own, and logs hold neither. "

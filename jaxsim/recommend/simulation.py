@@ -34,7 +34,7 @@ def simulate(
     env: RecoGym, agent: Any, key: jax.Array, users: int, with_ps_all: bool
 ) -> Iterator[Events]:
     """The events of users 0 to `users` - 1, in chunks of whole users."""
-    actor, count = Actor(env=env, agent=agent), np.uint32(users)
+    actor, count = Actor.of(env, agent), np.uint32(users)
     shape = _plan(env, users, with_ps_all)
     lanes = engine.open_lanes(actor, _seed_from(key), count, shape)
     running = engine.play(actor, lanes, count, shape)

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import mctx
 
-from jaxsim.core import cost, random, spaces
+from jaxsim.core import closures, cost, random, spaces
 from jaxsim.core.env import Env
 from jaxsim.core.errors import InputError, InputTypeError
 from jaxsim.core.fusion import stored
@@ -76,6 +76,10 @@ class MCTS(Searcher):
         # A result that the next two moves bring about comes sooner than one from the tree.
         haste = jnp.where(endings.final, 0, -values * jnp.where(values == endings.most, 1, 2))
         return as_values(Score(jnp.zeros_like(values), values, haste), endings.open)
+
+    def _version(self, env: Env, state: Any) -> str:
+        prior = closures.version(self.prior, self._priors, env, state, jax.random.key(0))
+        return super()._version(env, state) + prior
 
     def _priors(self, env: Env, state: Any, key: jax.Array) -> jax.Array:
         """float32 [actions]: probabilities, or ones without a prior; -1 at illegal actions."""

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxsim.core import cost, random, spaces
+from jaxsim.core import closures, cost, random, spaces
 from jaxsim.core.env import Env, check_is_env, overrides
 from jaxsim.core.errors import InputError, InputTypeError
 from jaxsim.core.pytree import PyTree, field
@@ -46,12 +46,12 @@ class Searcher(PyTree):
     def __call__(self, env: Env, state: Any, key: jax.Array) -> Any:
         """The action with the highest value, with ties broken at random."""
         check_arguments(env, key)
-        return _choose(self, env, state, key)
+        return _choose(self, env, state, key, self._version(env, state))
 
     def action_values(self, env: Env, state: Any, key: jax.Array) -> jax.Array:
         """float32 [actions], for the player to move; -inf for illegal or avoided moves."""
         check_arguments(env, key)
-        return _action_values(self, env, state, key)
+        return _action_values(self, env, state, key, self._version(env, state))
 
     def actions(self, env: Env, key: jax.Array) -> Any:
         """The actions that `action_values` scores under the same key, along a leading axis."""
@@ -59,6 +59,9 @@ class Searcher(PyTree):
 
     def check(self, env: Env) -> None:
         """Refuse an env on which the tree would be too large."""
+
+    def _version(self, env: Env, state: Any) -> str:
+        return closures.version(self.value, self._worth, env, state)
 
     def _shared_settings(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in Searcher._rules}
@@ -117,8 +120,10 @@ def check_arguments(env: Env, key: jax.Array) -> None:
     random.check_key(key)
 
 
-@jax.jit
-def _action_values(searcher: Searcher, env: Env, state: Any, key: jax.Array) -> jax.Array:
+@jax.jit(static_argnames="version")
+def _action_values(
+    searcher: Searcher, env: Env, state: Any, key: jax.Array, version: str
+) -> jax.Array:
     searcher.check(env)
     if jnp.ndim(env.terminal(state)):
         raise InputError("A searcher takes one state. For a batch of them, use jax.vmap.")
@@ -127,9 +132,9 @@ def _action_values(searcher: Searcher, env: Env, state: Any, key: jax.Array) -> 
     return jnp.where(env.terminal(state), past_the_end, values)
 
 
-@jax.jit
-def _choose(searcher: Searcher, env: Env, state: Any, key: jax.Array) -> Any:
-    values = _action_values(searcher, env, state, key)
+@jax.jit(static_argnames="version")
+def _choose(searcher: Searcher, env: Env, state: Any, key: jax.Array, version: str) -> Any:
+    values = _action_values(searcher, env, state, key, version)
     best = random.argmax(random.fold_in(key, 2), values, searcher.allowed(env, state))
     if isinstance(env.action_space, spaces.Discrete):
         return best

@@ -54,6 +54,29 @@ def test_an_agent_may_close_over_a_swept_value(key):
     assert jax.vmap(mean)(jnp.arange(3)).tolist() == [0, 2, 4]
 
 
+def test_a_function_sees_new_values_of_the_variables_that_it_reads(key, caplog):
+    weights = {"action": jnp.int32(1), "target": 3}
+
+    def policy(env, state, key):
+        return weights["action"]
+
+    def value(env, afterstate):
+        return -jnp.abs(afterstate - weights["target"])
+
+    def returns():
+        go_right = jaxsim.make("go_right", max_steps=1)
+        searched = jaxsim.evaluate(go_right, searcher, key, 1, final_states=True).states
+        return jaxsim.evaluate(Clock(max_steps=1), policy, key, 1).mean, searched[0]
+
+    searcher = jaxsim.search.Lookahead(value=value)
+    assert returns() == (1, 1)
+    weights.update(action=jnp.int32(7), target=0)
+    assert returns() == (7, 0)
+    with jax.log_compiles():
+        returns()
+    assert "Compiling" not in caplog.text
+
+
 def test_the_interval_is_students(reference):
     expected = stats.ttest_1samp(reference.returns, 0).confidence_interval()
     np.testing.assert_allclose(reference.interval, expected)

@@ -10,6 +10,7 @@ import types
 import weakref
 from typing import Any
 
+import jax
 import numpy as np
 from jax.extend import core as jex
 
@@ -42,6 +43,8 @@ def _words(value: Any) -> str:
         return _words([value.co_code.hex(), value.co_names, value.co_consts])
     if hasattr(value, "callback_func"):
         return _words(getattr(value.callback_func, "__code__", value.callback_func))
+    if isinstance(value, jax.core.Tracer):
+        return f"tracer {id(value)}"
     if hasattr(value, "shape") and hasattr(value, "dtype") and not isinstance(value, type):
         array = encoding.to_numpy(value) if encoding.is_array(value) else np.asarray(value)
         return f"{array.dtype}{array.shape}{hashlib.sha256(array.tobytes()).hexdigest()}"
