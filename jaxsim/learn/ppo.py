@@ -92,6 +92,9 @@ class PPO(OnlineTrainer):
         policy = self.start or Policy.untrained(
             env, actor_key, self.network, self.scale_observations
         )
+        if self.start is None:
+            # Raw inputs could drive a user's network far from what it gives once they are scaled.
+            policy = policy.replace(scaler=policy.scaler.blind())
         critic: Any = policy.critic
         if not self._keeps_critic:
             maker = self.critic

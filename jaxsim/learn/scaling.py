@@ -78,6 +78,11 @@ class Scaler(PyTree):
             }
         )
 
+    def blind(self) -> Self:
+        """An unused scaler that gives about 0 for anything, until it first includes a batch."""
+        vast = {name: m.replace(variance=1e30 * m.variance) for name, m in self.moments.items()}
+        return self.replace(moments=vast)
+
     def including(self, observations: Any, team: Team) -> Self:
         seen = parts(observations)
         updated = {name: old.including(seen[name], team) for name, old in self.moments.items()}

@@ -196,3 +196,11 @@ def test_an_env_that_does_not_fit_is_refused(run, key):
             InputError, match=r"GoRight with observations float32\[5\], but this Nim"
         ):
             jaxsim.evaluate(Nim(), agent, key)
+
+
+def test_scaling_does_not_jolt_a_users_network_into_a_false_divergence(key):
+    def steep(space, outputs, rngs):
+        return nnx.Linear(2, outputs, kernel_init=nnx.initializers.constant(-0.5), rngs=rngs)
+
+    trainer = PPO(total_steps=128, num_envs=16, num_steps=8, minibatches=1, epochs=1, network=steep)
+    assert trainer.train(Darts(), key, devices=1).history["kl"][0] < 50
