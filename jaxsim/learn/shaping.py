@@ -12,6 +12,7 @@ from jaxsim.core.env import Agent, Env, check_is_env, overrides
 from jaxsim.core.errors import InputError, InputTypeError
 from jaxsim.core.pytree import field
 from jaxsim.learn.advantages import DISCOUNT
+from jaxsim.search.scores import side
 
 
 class Wrapper(Env):
@@ -96,7 +97,8 @@ class Shaped(Wrapper):
         bonus: `bonus(env, state, action, afterstate)`, paid to whoever moved.
         potential: `potential(env, state)`, for the player to move. Each step pays `discount`
             times the next potential, less this one, which leaves the best policy as it is
-            (Ng, Harada and Russell, 1999). It counts as 0 once the episode has ended.
+            (Ng, Harada and Russell, 1999). It counts as 0 once the episode has ended. In a
+            game with `chance`, two players are taken to move in turn.
         discount: The trainer's.
         penalty: Taken from whoever moved when the step ends in a state that `lost` flags.
     """
@@ -127,14 +129,17 @@ class Shaped(Wrapper):
         return following, luck + self._for_reaching(following) - self._for_reaching(afterstate)
 
     def _for_acting(self, state: Any, action: Any, afterstate: Any) -> jax.Array:
-        extra = self._for_reaching(afterstate) - self._potential(state)
+        extra = self._for_reaching(afterstate, state) - self._potential(state)
         if self.bonus is not None:
             extra += _one_number("bonus", self.bonus(self.env, state, action, afterstate))
         return extra
 
-    def _for_reaching(self, state: Any) -> jax.Array:
-        side = -1 if overrides(self.env, "player") else 1
-        extra = side * self.discount * self._potential(state) - self.penalty * self.lost(state)
+    def _for_reaching(self, state: Any, origin: Any = None) -> jax.Array:
+        # `chance` cannot tell who moved, and must take back just what `act` paid.
+        sign: Any = -1 if overrides(self.env, "player") else 1
+        if origin is not None and not overrides(self.env, "chance"):
+            sign = side(self.env, origin, state)
+        extra = sign * self.discount * self._potential(state) - self.penalty * self.lost(state)
         return extra.astype(jnp.float32)
 
     def _potential(self, state: Any) -> jax.Array:

@@ -31,6 +31,16 @@ def test_the_next_potential_is_the_opponents_in_a_two_player_game(key):
     assert env.step(pile(7), 1, key)[1] == -5 - 7
 
 
+def test_the_next_potential_is_the_movers_own_after_an_extra_turn(key):
+    class Again(Nim):
+        def act(self, state, action):
+            (stones, _), reward = super().act(state, action)
+            return (stones, state[1]), reward
+
+    env = Shaped(Again(), potential=lambda env, state: state[0], discount=1)
+    assert env.step(pile(7), 1, key)[1] == 5 - 7
+
+
 def test_evaluation_reports_the_true_score(key):
     shaped, true = (jaxsim.evaluate(env, Constant(0), key, 20) for env in (LEDGE, Ledge()))
     np.testing.assert_array_equal(shaped.returns, true.returns)
