@@ -89,6 +89,8 @@ def _trainer(
 ) -> "Trainer":
     if (method is Method.CLONE) != (teacher is not None):
         raise InputError("--trainer clone and --teacher go together. Pass both, or neither.")
+    if tuning.get("epochs") == 0:
+        raise InputError("epochs is 0, so nothing would be learned. Make it at least 1.")
     if steps is not None:
         tuning["moves" if method is Method.CLONE else "total_steps"] = steps
     if start is not None:

@@ -49,6 +49,7 @@ def test_a_learned_value_can_be_trained_further_and_cloned():
         ("--with learnin_rate=1", "Did you mean 'learning_rate'"),
         ("--trainer clone", "go together"),
         ("--teacher random", "go together"),
+        ("--trainer clone --teacher random --with epochs=0", "nothing would be learned"),
         ("--out .", "it is a folder"),
         ("--out agent.png", "a different file"),
         ("--plot curve.pgn", "Did you mean 'p"),
