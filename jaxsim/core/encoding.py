@@ -117,8 +117,12 @@ def _encode_array(array: Any, arrays: Arrays, name: str) -> dict[str, str]:
         raise InputTypeError(f"{name or 'The value'} is being traced. Save outside jit and vmap.")
     if not _is_key(array) and not jnp.issubdtype(array.dtype, np.number) and array.dtype != bool:
         raise InputTypeError(f"Only numbers can be saved, but {name} has dtype {array.dtype}.")
+    stored = to_numpy(array)
+    if stored.dtype.itemsize > 8:
+        raise InputTypeError(f"Files hold numbers of up to 64 bits, but {name} is {array.dtype}.")
     label = f"{len(arrays)}{name}"
-    arrays[label] = to_numpy(array)
+    # The checksum must be of the bytes that are read back.
+    arrays[label] = stored if stored.dtype.isnative else stored.astype(stored.dtype.newbyteorder())
     if _is_key(array):
         return {"array": label, "key": str(jax.random.key_impl(array))}
     return {"array": label} if isinstance(array, jax.Array) else {"numpy": label}

@@ -192,3 +192,10 @@ def test_demonstrations_and_checkpoints_from_version_1_still_open():
     run = jaxsim.load(FIXTURES / "clone_run.v1.jaxsim")
     assert jaxsim.learn.agreement(GO_RIGHT, run.agent, run.demonstrations) == 1
     assert jaxsim.load(FIXTURES / "checkpoint.v1.jaxsim").iterations == 39
+
+
+def test_an_array_is_refused_or_comes_back_whatever_its_dtype(path):
+    jaxsim.save(path, np.arange(3, dtype=">i4"))
+    assert jaxsim.load(path).tolist() == [0, 1, 2]
+    with pytest.raises(InputError, match="/waves is complex128"):
+        jaxsim.save(path, {"waves": np.ones(2, complex)})
