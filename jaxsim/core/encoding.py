@@ -5,6 +5,9 @@ leaves alone, and the caller's `like` supplies the code.
 """
 
 import dataclasses
+import functools
+import gc
+import warnings
 from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
@@ -99,7 +102,23 @@ def encode(value: Any, arrays: Arrays, name: str = "") -> Any:
     if _listed(value, NETWORKS):
         return {"network": type(value).__name__, "recipe": value.recipe, "leaves": leaves}
     own = getattr(value, "__qualname__", type(value).__qualname__)
+    if name and not leaves and _hides_weights(value):
+        warnings.warn(
+            f"{name[1:]} is code ({own}), so the arrays that it holds are not saved. If they are "
+            "weights, keep them in a jaxsim.PyTree, a Flax NNX module or a jax.tree_util.Partial.",
+            stacklevel=1,
+        )
     return {"own": own, "settings": _plain_settings(value, leaves), "leaves": leaves}
+
+
+def _hides_weights(code: Any) -> bool:
+    """Whether a closure, a method, a partial or a plain object refers to arrays of floats."""
+    held = gc.get_referents(*(getattr(code, "__closure__", None) or ()))
+    held += [getattr(code, "__self__", None), *getattr(code, "__dict__", {}).values()]
+    if isinstance(code, functools.partial):
+        held += [code.func, code.args, code.keywords]
+    arrays = filter(is_array, jax.tree.leaves(held))
+    return any(array.ndim and jax.dtypes.issubdtype(array.dtype, np.floating) for array in arrays)
 
 
 def _plain_settings(value: Any, leaves: Mapping[str, Any]) -> dict[str, str]:

@@ -1,3 +1,4 @@
+import functools
 import json
 import pickle
 import sys
@@ -199,3 +200,26 @@ def test_an_array_is_refused_or_comes_back_whatever_its_dtype(path):
     assert jaxsim.load(path).tolist() == [0, 1, 2]
     with pytest.raises(InputError, match="/waves is complex128"):
         jaxsim.save(path, {"waves": np.ones(2, complex)})
+
+
+def test_weights_that_code_hides_are_not_dropped_in_silence(path):
+    weights = jnp.ones(2)
+
+    def value(weights, env, afterstate):
+        return weights.sum()
+
+    class Plain:
+        def __init__(self):
+            self.weights = weights
+
+        def __call__(self, env, afterstate):
+            return self.weights.sum()
+
+    for hiding in functools.partial(value, weights), lambda *given: value(weights, *given), Plain():
+        with pytest.warns(UserWarning, match="value is code .* not saved"):
+            jaxsim.save(path, search.Lookahead(value=hiding))
+
+    searcher = search.Lookahead(value=jax.tree_util.Partial(value, weights))
+    jaxsim.save(path, searcher)
+    loaded = jaxsim.load(path, like=jax.tree.map(jnp.zeros_like, searcher))
+    assert loaded.value(GO_RIGHT, 0) == 2
