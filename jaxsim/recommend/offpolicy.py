@@ -1,5 +1,6 @@
 """Estimate the click-through rate that a policy would get, from logs that another one made."""
 
+import functools
 import math
 import numbers
 import warnings
@@ -146,25 +147,33 @@ def _probabilities(
         chunk = contexts[start : start + size]
         padded = np.resize(chunk, size)  # One shape, so that one compiled program serves any log.
         counts = seen.counts[padded].astype(np.float32).toarray()
-        chances = np.asarray(_ask(actor, counts, seen.last_view[padded]))[: len(chunk)]
-        if not (np.allclose(chances.sum(axis=1), 1, atol=1e-3) and chances.min() >= 0):
+        ask = functools.partial(_ask, actor, counts, seen.last_view[padded])
+        chances = np.asarray(ask(np.zeros(size, np.int32)))
+        # An agent that reads more than the observation answers otherwise when the rest changes.
+        peeks = start == 0 and not np.allclose(ask(np.arange(1, size + 1, dtype=np.int32)), chances)
+        if peeks or not (np.allclose(chances.sum(axis=1), 1, atol=1e-3) and chances.min() >= 0):
             raise InputError(
-                f"The probabilities of {type(actor.agent).__name__} must sum to 1, and depend only "
-                "on env.observe(state), which is all that logs hold."
+                "The agent's probabilities must sum to 1, and depend only on env.observe(state), "
+                "which is all that logs hold."
             )
-        yield chunk, chances
+        yield chunk, chances[: len(chunk)]
 
 
 @jax.jit
-def _ask(actor: Any, counts: jax.Array, last_view: jax.Array) -> jax.Array:
-    def ask_once(counts: jax.Array, last_view: jax.Array) -> jax.Array:
-        state = actor.env.arrive(jax.random.key(0))
+def _ask(actor: Any, counts: jax.Array, last_view: jax.Array, filler: jax.Array) -> jax.Array:
+    """`filler`, an int32 for each context, stands in for all that is not observed."""
+
+    def ask_once(counts: jax.Array, last_view: jax.Array, filler: jax.Array) -> jax.Array:
+        state, number = actor.env.arrive(jax.random.key(0)), filler.astype(jnp.float32)
         user = state.user.replace(
-            omega=state.user.omega * jnp.nan,
+            omega=jnp.roll(state.user.omega, filler) * (number % 7 - 3),
+            time=number,
+            ads=filler,
+            clicks=filler // 2,
             phase=jnp.int32(BANDIT),
             last_view=last_view,
             views=counts.sum().astype(jnp.int32),
         )
         return actor.agent.probabilities(actor.env, state.replace(user=user, view_counts=counts))
 
-    return jax.vmap(ask_once)(counts, last_view)
+    return jax.vmap(ask_once)(counts, last_view, filler)

@@ -75,6 +75,8 @@ class Peeker(jaxsim.PyTree):
         (EpsilonGreedy(agent=recommend.Oracle()), {}, "hidden taste"),
         (jaxsim.search.Lookahead(), {}, "hidden taste"),
         (Peeker(), {}, "depend only on env.observe"),
+        (lambda env, state, key: env.click_scores(state.user.omega).argmax(), {}, "depend only"),
+        (lambda env, state, key: state.user.ads % 10, {}, "depend only"),
         (LastViewed(), {"clip": 0}, "clip must be above 0"),
     ],
 )
