@@ -148,7 +148,9 @@ def _probabilities(agent: Any, env: RecoGym, state: Any) -> jax.Array:
 
 def learns(agent: Any) -> bool:
     """Whether `agent.fit(env, logs)` has anything to do."""
-    return learns(agent.agent) if isinstance(agent, EpsilonGreedy) else hasattr(agent, "fit")
+    if isinstance(agent, EpsilonGreedy):
+        return learns(agent.agent)
+    return hasattr(agent, "fit") and not isinstance(agent, type)
 
 
 def sees_state(agent: Any) -> bool:

@@ -63,3 +63,8 @@ def test_ppo_runs_unchanged_and_can_be_valued_from_logs(env, few_logs, key):
     agent = jaxsim.learn.PPO(total_steps=512, num_envs=8, num_steps=32).train(env, key).agent
     weights = recommend.estimate_ctr(env, agent, few_logs).effective_sample_size
     assert 0 < weights["ips"] <= weights["direct"]
+
+
+def test_a_class_in_place_of_a_recommender_is_refused(env):
+    with pytest.raises(jaxsim.InputError, match=r"agent must be .*Popularity"):
+        recommend.test_agent(env, recommend.Popularity)
