@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxsim.core.batch import seed_from
 from jaxsim.core.errors import InputError, InputTypeError, check_count
-from jaxsim.core.pytree import where
+from jaxsim.core.pytree import PyTree, where
 from jaxsim.envs.recogym import RecoGym, events
 from jaxsim.envs.recogym.events import BANDIT, LEFT, NO_PRODUCT, ORGANIC, User
 from jaxsim.recommend import luck
@@ -123,7 +123,7 @@ def rules_of(env: Any) -> RecoGym:
 
 def is_classic(agent: Any) -> bool:
     """Whether the agent was written for RecoGym, rather than as `agent(env, state, key)`."""
-    return hasattr(agent, "act") and not isinstance(agent, type)
+    return hasattr(agent, "act") and not isinstance(agent, type | PyTree)
 
 
 def ask(agent: Any, observation: Observation, reward: int | None) -> Mapping[str, Any]:

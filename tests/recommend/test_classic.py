@@ -106,3 +106,12 @@ def test_a_logit_is_no_propensity(env, key):
 
     with pytest.raises(jaxsim.InputError, match=r"Sloppy.act.*-4.2"):
         recommend.generate_logs(env, Sloppy(), key, users=5)
+
+
+def test_one_of_our_agents_may_have_a_method_named_act(env, few_logs):
+    class Ours(recommend.LastViewed):
+        def act(self, observation):
+            return observation["last_view"]
+
+    tables = [recommend.estimate_ctr(env, a, few_logs) for a in (Ours(), recommend.LastViewed())]
+    pd.testing.assert_frame_equal(*tables)
