@@ -3,6 +3,7 @@
 import warnings
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -81,8 +82,13 @@ def _holds_numbers(column: pa.ChunkedArray) -> bool:
     return hasattr(column.type, "value_field") and len(pc.list_flatten(column)) > 0
 
 
+def _phantom_places(events: Events) -> np.ndarray:
+    """bool: each user's last row. The organic-only users that may open a log have no phantom."""
+    return events.closes_user & np.logical_or.accumulate(events.is_ad)
+
+
 def _without_phantoms(events: Events, path: Path) -> Events:
-    last = events.closes_user
+    last = _phantom_places(events)
     if (real := last & (~events.is_ad | events.click)).any():
         raise InputError(
             f"{path} has no phantom rows to drop: user {events.user[real.argmax()]} does not end "
@@ -92,7 +98,7 @@ def _without_phantoms(events: Events, path: Path) -> Events:
 
 
 def _warn_of_phantoms(events: Events, path: Path) -> None:
-    last = events.select(events.closes_user)
+    last = events.select(_phantom_places(events))
     if len(last.user) >= _USERS_THAT_SHOW_PHANTOMS and (last.is_ad & ~last.click).all():
         warnings.warn(
             f"Every user in {path} ends on an unclicked ad. RecoGym adds such a row after each "

@@ -118,6 +118,11 @@ def test_phantom_rows(read, few_logs):
         read(few_logs.to_csv(), drop_phantoms=True)
 
 
+def test_the_originals_organic_only_users_have_no_phantom(read):
+    text = CLEAN.replace("1,1.0,7,bandit,,1,1.0,0.25,()\n", "")
+    assert read(text, drop_phantoms=True).u.tolist() == [7, 7, 1200]
+
+
 def test_the_originals_file(shared):
     path = shared / "recogym" / "log_sample.csv"
     columns = ["t", "u", "v", "a", "c", "ps"]
