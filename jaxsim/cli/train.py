@@ -95,7 +95,8 @@ def _trainer(
         tuning["moves" if method is Method.CLONE else "total_steps"] = steps
     if start is not None:
         agent = jaxsim.load(start)
-        tuning["start"] = getattr(agent, "value", agent) if method is Method.TD else agent
+        value = getattr(agent, "value", None)
+        tuning["start"] = value if method is Method.TD and value is not None else agent
     if teacher is not None:
         stored = jaxsim.load(teacher) if Path(teacher).suffix else None
         is_dataset = isinstance(stored, jaxsim.learn.Demonstrations)

@@ -60,3 +60,9 @@ def test_mistakes_are_refused_before_training(arguments, message, tmp_path):
     with pytest.raises(jaxsim.InputError, match=message):
         run(f"train go_right --steps 2000000000 {arguments}")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_searcher_with_no_value_is_nothing_to_start_from():
+    jaxsim.save("plain.jaxsim", jaxsim.search.Lookahead())
+    with pytest.raises(jaxsim.InputError, match="it is a Lookahead"):
+        run("train go_right --trainer td --steps 1 --start plain.jaxsim")
