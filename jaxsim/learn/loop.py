@@ -95,6 +95,10 @@ class Loop(PyTree):
         """bool [iterations]: which have a row in the history."""
         return np.ones(self._iterations, bool)
 
+    def _limits(self) -> dict[str, float]:
+        """The figures that mean divergence once they are this large."""
+        return _LIMITS
+
 
 @dataclasses.dataclass(frozen=True)
 class Options:
@@ -169,9 +173,10 @@ def _history(trainer: Loop, log: _Log, first: int, stop: int) -> dict[str, Any]:
     return counts | {name: table[:, place] for place, name in enumerate(log.names)}
 
 
-def _blown(history: dict[str, Any]) -> dict[str, Any]:
+def _blown(trainer: Loop, history: dict[str, Any]) -> dict[str, Any]:
     """For each figure that has a limit, the rows that are past it or NaN."""
-    return {name: ~(abs(history[name]) < _LIMITS[name]) for name in _LIMITS if name in history}
+    limits = trainer._limits()
+    return {name: ~(abs(history[name]) < limits[name]) for name in limits if name in history}
 
 
 def run(trainer: Loop, env: Env, key: jax.Array, options: Options) -> Run:
@@ -219,7 +224,8 @@ def _run_traced(trainer: Loop, env: Env, key: jax.Array, state: Any, options: Op
     span = np.int32(0), np.int32(trainer._iterations)
     learning, log = _advance_within(trainer, env, key, state, span, 1)
     history = _history(trainer, log, 0, trainer._iterations)
-    diverged = ~log.finite | jnp.array([rows.any() for rows in _blown(history).values()]).any()
+    blown = [rows.any() for rows in _blown(trainer, history).values()]
+    diverged = ~log.finite | jnp.array(blown).any()
     history = {name: jnp.asarray(column, jnp.float32) for name, column in history.items()}
     results = trainer._results(learning.replace(model=spoil(learning.model, diverged)))
     return Run(**results, history=history, diverged=diverged)
@@ -252,7 +258,8 @@ def _note(row: dict[str, float]) -> str:
 
 def _check_health(trainer: Loop, log: _Log, first: int, stop: int) -> None:
     recent = _history(trainer, log, first, stop)
-    blown = [(int(rows.argmax()), name) for name, rows in _blown(recent).items() if rows.any()]
+    past = _blown(trainer, recent)
+    blown = [(int(rows.argmax()), name) for name, rows in past.items() if rows.any()]
     if log.finite and not blown:
         return
     cause = "its weights are no longer finite"

@@ -83,6 +83,10 @@ class PPO(OnlineTrainer):
         if self.start is not None:
             self.start.check(env)
 
+    def _limits(self) -> dict[str, float]:
+        """An unscaled value loss is in the env's units, so no finite size shows divergence."""
+        return super()._limits() | ({} if self.scale_rewards else {"value_loss": jnp.inf})
+
     @property
     def _keeps_critic(self) -> bool:
         return self.start is not None and self.start.critic is not None and self.critic is None

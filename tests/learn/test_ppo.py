@@ -204,3 +204,8 @@ def test_scaling_does_not_jolt_a_users_network_into_a_false_divergence(key):
 
     trainer = PPO(total_steps=128, num_envs=16, num_steps=8, minibatches=1, epochs=1, network=steep)
     assert trainer.train(Darts(), key, devices=1).history["kl"][0] < 50
+
+
+def test_large_unscaled_rewards_are_no_divergence(key):
+    trainer = PPO(total_steps=128, num_envs=16, num_steps=8, minibatches=1, scale_rewards=False)
+    assert trainer.train(Treadmill(wage=100), key, devices=1).history["value_loss"][0] > 1e4
