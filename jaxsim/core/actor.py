@@ -1,5 +1,6 @@
 """An agent at work on a batch: its draws, and its memory, one copy an episode."""
 
+import inspect
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -26,6 +27,7 @@ def check_agent(env: Env, agent: Agent) -> None:
             f"agent must be callable as agent(env, state, key), but it is {agent!r}. "
             "To get one by name, use jaxsim.agents.make(name, env)."
         )
+    _check_arguments(agent)
     if hasattr(agent, "update") and jax.tree_util.all_leaves([agent]):
         raise InputTypeError(
             f"{type(agent).__name__} has an `update` method but is no pytree, so its memory "
@@ -33,6 +35,17 @@ def check_agent(env: Env, agent: Agent) -> None:
         )
     if hasattr(agent, "check"):
         agent.check(env)
+
+
+def _check_arguments(agent: Agent) -> None:
+    signature = inspect.signature(agent, follow_wrapped=False)
+    try:
+        signature.bind("env", "state", "key")
+    except TypeError:
+        raise InputTypeError(
+            f"agent must be callable as agent(env, state, key), but this {type(agent).__name__} "
+            f"takes ({', '.join(signature.parameters)}). A value plays as Lookahead(value=value)."
+        ) from None
 
 
 def reset_agent(agent: Any, env: Env, key: jax.Array) -> Any:

@@ -40,7 +40,7 @@ class Lookahead(Searcher):
         return sum(self._level_size(env, depth) for depth in range(1, self.depth + 1))
 
     def check(self, env: Env) -> None:
-        """Refuse a tree that is too large."""
+        super().check(env)
         name = f"Lookahead(depth={self.depth}) on {type(env).__name__}"
         fix = "Lower depth, beam or outcomes."
         check_positions(name, self.positions(env), self.max_positions, fix)

@@ -49,6 +49,7 @@ class MCTS(Searcher):
             )
 
     def check(self, env: Env) -> None:
+        super().check(env)
         if self.prior is not None and not isinstance(env.action_space, spaces.Discrete):
             raise InputError(f"A prior needs Discrete actions, not {env.action_space}.")
         state = jax.eval_shape(lambda: env.init(jax.random.key(0)))

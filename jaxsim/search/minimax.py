@@ -45,6 +45,7 @@ class Minimax(Searcher):
     max_positions: int | None = field(default=MAX_POSITIONS, low=1)
 
     def check(self, env: Env) -> None:
+        super().check(env)
         positions = self._unpruned().positions(env)
         if overrides(env, "player") and not overrides(env, "chance"):
             positions = self.action_count(env) ** (self.depth // 2 + 1)

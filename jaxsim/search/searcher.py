@@ -58,7 +58,9 @@ class Searcher(PyTree):
         return candidate_actions(env.action_space, random.fold_in(key, 0), self.candidates)
 
     def check(self, env: Env) -> None:
-        """Refuse an env on which the tree would be too large."""
+        """Refuse an env that the value does not fit, or on which the tree would be too large."""
+        if check_value := getattr(self.value, "check", None):
+            check_value(env)
 
     def _version(self, env: Env, state: Any) -> str:
         return closures.version(self.value, self._worth, env, state)
