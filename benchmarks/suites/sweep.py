@@ -50,7 +50,7 @@ def ppo(key: jax.Array, x: jax.Array) -> dict[str, jax.Array]:
 
 VALUES = np.linspace(0.01, 0.08, POINTS)
 WORK = {
-    "100-step walks": (walk, 16384),
+    "100-step walks": (walk, 32768),
     "forest fires": (fire, 512),
     "PPO runs": (ppo, 4),
 }

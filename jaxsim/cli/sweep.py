@@ -64,8 +64,7 @@ def sweep(
         with atomic_path(plot) as temporary:
             _picture(table, show).savefig(temporary, format=ending)
     if not as_json:
-        whose = f"Shard {shard}'s" if shard else "All"
-        print(f"{whose} {len(table):,} trials are in {out}.")
+        print(f"Trials{f' of shard {shard}' if shard else ''} kept in {out}: {len(table):,}.")
 
 
 def _shard(text: str | None) -> tuple[int, int] | None:

@@ -36,7 +36,7 @@ def command(monkeypatch, capsys, tmp_path):
 
 
 def test_shards_then_a_summary_and_a_plot(command):
-    assert "Shard 1/2's 4 trials are in runs" in command("--shard", "1/2")[1]
+    assert "Trials of shard 1/2 kept in runs/fire: 4." in command("--shard", "1/2")[1]
     code, printed, _ = command("--json", "--plot", "fire.png")
     assert (code, len(pd.read_parquet("runs/fire"))) == (0, 8)
     with Image.open("fire.png") as picture:
