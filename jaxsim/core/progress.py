@@ -23,7 +23,12 @@ def progress_bar(label: str, total: int, show: bool | None = None) -> Iterator[C
         progress.TimeRemainingColumn(),
         progress.TextColumn("{task.fields[note]}", markup=False),
     )
-    console = Console(stderr=True)
-    with progress.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+    with progress.Progress(
+        *columns,
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+        speed_estimate_period=3600,  # A chunk of work can outlast Rich's default 30 s.
+    ) as bar:
         task = bar.add_task(label, total=total, note="")
         yield lambda completed, note="": bar.update(task, completed=completed, note=note)
