@@ -46,8 +46,8 @@ def main(arguments=None):
 
     figure = Figure(figsize=(8.4, 3.3), layout="constrained")
     plain, scaled = figure.subplots(1, 2, sharey=True)
-    plot_lines(table, "p", "survives", axes=plain)
-    plot_lines(table.assign(p=table["p"] * table["size"]), "p", "survives", axes=scaled)
+    plot_lines(table, "p", "survives", "size", axes=plain)
+    plot_lines(table.assign(p=table["p"] * table["size"]), "p", "survives", "size", axes=scaled)
     plain.set(xscale="log", ylabel="Share still burning at step 2,000")
     plain.xaxis.set_major_formatter(FormatStrFormatter("%g"))
     plain.get_legend().remove()
