@@ -147,7 +147,10 @@ def _read_table(
         raise InputError(f"{path}, line 1: a row must have a {', a '.join(wanted)}.")
     columns, is_header, is_blank = {}, True, True
     for name, place in zip(wanted, places, strict=True):
-        merged, words = pd.factorize(cells[place].cat.categories.astype(str).str.strip())
+        words = cells[place].cat.categories.astype(str).str.strip().str.normalize("NFC")
+        if name in ("user", "item"):  # pandas saves 7 as 7.0 once a column has had a gap.
+            words = words.str.replace(r"^(\d+)\.0$", r"\1", regex=True)
+        merged, words = pd.factorize(words)
         columns[name] = column = _Column(words, merged[cells[place].cat.codes].astype(np.int32))
         headings = _places(list(words), {name: wanted[name]}).get(name, [])
         is_header = is_header & np.isin(column.codes, headings)

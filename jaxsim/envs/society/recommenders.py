@@ -158,11 +158,11 @@ def _step_users(
         shown, vectors = (page != NONE) & chunk.fresh[:, None], stored(factors.combined[page])
         logits = jnp.where(shown, dot(vectors, own[:, None]), -jnp.inf)
         odds = stored(jnp.where(shown, jnp.exp(logits - logits.max(axis=1, keepdims=True)), 0))
-        chances = odds / jnp.maximum(total(odds.T), 1)[:, None]
+        chances = odds / jnp.maximum(total(odds, 1), 1)[:, None]
         error = stored(jnp.where(shown, chances - (page == item[:, None]), 0))[..., None]
         rows = jnp.where(shown, page, env.num_items).reshape(-1)
         pushes = (error * own[:, None]).reshape(len(own) * PAGE, -1)
-        moved = own - rate * total(jnp.swapaxes(error * vectors, 0, 1))
+        moved = own - rate * total(error * vectors, 1)
         return chunk.put(users, moved), slope.at[rows].add(pushes, mode="drop")
 
     start = factors.users, jnp.zeros_like(factors.items)

@@ -13,10 +13,11 @@ from jaxsim.core import devices as hardware
 from jaxsim.core.actor import check_agent, reset_agent, update_agent
 from jaxsim.core.batch import Stream, episode_keys, seed_from
 from jaxsim.core.env import Agent
-from jaxsim.core.errors import InputError, InputTypeError, check_count
+from jaxsim.core.errors import MAX_COUNT, InputError, InputTypeError, check_count
 from jaxsim.core.pytree import PyTree, under_transform
 from jaxsim.core.statistics import mean_interval
 from jaxsim.core.structure import drift
+from jaxsim.envs.society import checks
 from jaxsim.envs.society.env import Society
 from jaxsim.envs.society.state import State
 
@@ -112,7 +113,7 @@ def start(env: Society, agent: Agent, key: jax.Array, episode: Any = 0) -> Run:
         needed = cost.size_in_bytes(jax.eval_shape(env.init, key))
         what = f"A society of {env.num_users:,} users"
         hardware.check_fits(what, needed, hardware.device_memory(), "Lower num_users.")
-    seed, episode = seed_from(key), jnp.asarray(episode).astype(jnp.uint32)
+    seed, episode = seed_from(key), checks.ids("episode", episode, MAX_COUNT).astype(jnp.uint32)
     first_key = functools.partial(episode_keys, seed, episode=episode, era=jnp.uint32(0))
     agent = reset_agent(agent, env, first_key(Stream.AGENT_RESET))
     blank: Any = None
@@ -165,7 +166,7 @@ def paired_effect(
     at, rounds = check_count("at", at, 0), check_count("rounds", rounds)
     results = []
     for episode in range(check_count("seeds", seeds)):
-        trunk, _ = start(env, agent, key, episode).advance(at, measure=measure, donate=True)
+        trunk, _ = start(env, agent, key, episode).advance(at, measure=measure)
         treated = trunk if repeat else trunk.intervene(intervention)
         each_round = intervention if repeat else None
         curves = treated.advance(rounds, each_round=each_round, measure=measure)[1]

@@ -10,18 +10,22 @@ NONE = -1
 """Pads every array of ids."""
 
 
-def total(terms: jax.Array) -> jax.Array:
-    """The sum over the first axis, in one fixed order. That of `sum` varies with the chunk size."""
-    if len(terms) == 1:
-        return terms[0]
-    half = len(terms) // 2
-    paired = total(terms[:half] + terms[half : 2 * half])
-    return paired + terms[-1] if len(terms) % 2 else paired
+def total(terms: jax.Array, axis: int = 0) -> jax.Array:
+    """A sum that rounds alike for any chunk size.
+
+    The order of `sum` varies with the shape, and so does which product XLA fuses into an addition.
+    """
+    terms = jnp.moveaxis(stored(terms), axis, 0)
+    left_over = []
+    while (half := len(terms) // 2) > 0:
+        left_over += [terms[-1]] if len(terms) % 2 else []
+        terms = terms[:half] + terms[half : 2 * half]
+    return stored(sum(left_over, terms[0]))
 
 
 def dot(a: jax.Array, b: jax.Array) -> jax.Array:
     """Along the last axis. Unlike a matrix product, it keeps float32 on an accelerator."""
-    return stored(total(jnp.moveaxis(a * b, -1, 0)))
+    return total(a * b, -1)
 
 
 def unit(vectors: jax.Array) -> jax.Array:
@@ -33,7 +37,7 @@ def cosine(a: jax.Array, b: jax.Array) -> jax.Array:
 
 
 def _length(vectors: jax.Array) -> jax.Array:
-    return jnp.maximum(jnp.sqrt(dot(vectors, vectors)), 1e-9)
+    return stored(jnp.maximum(jnp.sqrt(dot(vectors, vectors)), 1e-9))
 
 
 def normal(key: jax.Array, shape: tuple[int, ...] = ()) -> jax.Array:

@@ -82,9 +82,9 @@ def draw_tastes(env: Any, key: jax.Array, centres: jax.Array) -> jax.Array:
         luck = random.uniform(own_key(key, user), (len(centres) + 1,))
         liked = jax.lax.top_k(luck[1:], _MOST_TASTES)[1]
         counted = jnp.arange(_MOST_TASTES) < 2 + jnp.floor(3 * luck[0])
-        return unit(stored(total(jnp.where(counted[:, None], centres[liked], 0))))
+        return total(jnp.where(counted[:, None], centres[liked], 0))
 
-    return chunks.for_each(draw, env.num_users, env.users_a_chunk)
+    return unit(stored(chunks.for_each(draw, env.num_users, env.users_a_chunk)))
 
 
 def make_profiles(env: Any, key: jax.Array, items: Items, taste: jax.Array) -> Profile:

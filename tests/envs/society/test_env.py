@@ -147,6 +147,16 @@ def test_a_million_users_take_under_4_kb_each_and_no_array_is_square(key):
     assert not any(shape in program for shape in ("1000000x2000x", "1000000x256x", "000x1000000x"))
 
 
+def test_the_smallest_society_has_a_round(key):
+    def play():
+        run = society.start(
+            society.Society(num_users=1, num_items=5), society.recommenders.Random(), key
+        )
+        return run.advance(1, each_round=interventions.add_unlike_friends)[0].state.slate
+
+    assert jax.eval_shape(play).shape == (1, 25)
+
+
 class Stubborn(society.Society):
     """Users turn one page, then make a choice that does not exist."""
 

@@ -37,7 +37,7 @@ def test_a_run_meets_the_luck_of_the_drivers_episode(env, young, key):
     batch = jax.jit(start)(Counter(), seed_from(key), jnp.uint32([3]))
     for stream in Stream:
         assert run.key(stream) == batch.keys(stream)[0]
-    chex.assert_trees_all_equal(run.state, env.init(batch.keys(Stream.INIT)[0]))
+    chex.assert_trees_all_equal(run.state, run.env.init(batch.keys(Stream.INIT)[0]))
 
 
 class Counter(jaxsim.Env):
@@ -45,12 +45,10 @@ class Counter(jaxsim.Env):
         return 0
 
 
-def test_a_paired_effect_has_an_interval(env, young, key, monkeypatch):
+def test_a_paired_effect_has_an_interval(env, young, key):
     def silence(env, state, key):
         return change.set_activity(env, state, 0)
 
-    # The donating program would be one more to compile.
-    monkeypatch.setattr(society.runs, "_advance_in_place", society.runs._advance)
     effect = society.paired_effect(env, young.agent, silence, key, at=1, rounds=1, seeds=4)
     lost = effect.control["watches"][:, 0]
     margin = 3.182446 * lost.std(ddof=1) / 2

@@ -59,6 +59,7 @@ def test_each_layout_reads_the_same(layout, tmp_path):
     "text",
     [
         "user,item,rating\na,x,4.5\nb,y,1",
+        "user,item,rating\n9.0,x,4.5\n10,y,1",
         "\ufeffMy export\r\n\r\nStars;Note;Movie ID;User ID\r\n4,5;;x ;a\r\n;;;\r\n1;;y; b\r\n",
         'user\titem\trating\n"a"\tx\t4.5\nuser\titem\trating\nb\ty\t1.0\n\n',
     ],
