@@ -28,12 +28,12 @@ def draw_ladder(table, games, path):
         table["study"], table["agent"], "D", color=_INK, mfc="white", label="The study's score"
     )
     for row in table.itertuples():
-        text = f"{row.mean:,.0f}   {row.ratio:.2f}x greedy"
-        place = np.fmax(row.high, row.study), row.agent
-        axes.annotate(text, place, (8, 0), textcoords="offset points", va="center", fontsize=9)
-    axes.set_xlim(0, 1.35 * max(table["high"].max(), table["study"].max()))
+        text = f"{row.mean:,.0f}   {row.ratio:.2f}x"
+        axes.text(1, row.agent, text, transform=axes.get_yaxis_transform(), ha="right", va="center")
+    axes.set_title("Mean, and over greedy's", loc="right", fontsize=9)
+    axes.set_xlim(0, 1.3 * max(table["high"].max(), table["study"].max()))
     axes.invert_yaxis()
-    axes.legend(frameon=False)
+    axes.legend(frameon=False, loc="upper center")
     axes.figure.savefig(path, dpi=100)
 
 

@@ -10,7 +10,7 @@ from jaxsim.core.batch import Stream
 from jaxsim.core.statistics import mean_interval
 
 SEED = 31_415  # No agent was trained or tuned on its games.
-CURVES = {"search": "The study's kind of value", "best": "Our value"}
+CURVES = {"search": "The plain value", "best": "Best's value"}
 _LANES = 8  # of searchers, each of which tries 32 drops
 
 

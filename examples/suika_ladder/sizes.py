@@ -12,7 +12,7 @@ class Sizes:
     column_steps: int  # of PPO on the "columns" observation
     greedy_moves: int  # to clone
     searched_moves: int  # to clone
-    value_moves: int  # to learn the study's kind of value from
+    value_moves: int  # to learn the plain value from
     epochs: int  # of cloning
     lanes: int = 64
     max_steps: int | None = None  # of a scored game
@@ -41,7 +41,7 @@ SIZES = {
         value_moves=20_480,
         epochs=5,
     ),
-    # The study's numbers of moves. It does not say how long its other stages were.
+    # The study's numbers of moves. The lengths of its other stages are our guess.
     "study": Sizes(
         games=100,
         curve_games=100,
