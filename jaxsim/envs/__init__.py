@@ -15,6 +15,7 @@ _CLASSES = {
     "helicopter": "automata:Helicopter",
     "maze": "grid:Maze",
     "recogym": "recogym:RecoGym",
+    "society": "society:Society",
     "suika": "suika:Suika",
 }
 
