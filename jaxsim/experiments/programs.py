@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.extend import core as jex
 
+from jaxsim.core import cost
 from jaxsim.core import devices as hardware
 from jaxsim.core.errors import InputError, InputTypeError
 from jaxsim.core.fingerprints import fingerprint
@@ -25,7 +26,8 @@ class Program:
     """One trial with its static values fixed. Programs that compute the same are equal."""
 
     fingerprint: str
-    trial_id: int  # Two host callbacks may look alike and differ.
+    trial_id: int
+    callbacks: frozenset[int]  # by id, as two may look alike and close over different values
     static: dict[str, Any] = dataclasses.field(compare=False)
     inputs: Shapes = dataclasses.field(compare=False)
     results: Shapes = dataclasses.field(compare=False)  # in the order that the trial gave them
@@ -81,12 +83,18 @@ def trace(trial: Trial, point: dict[str, Any], inputs: Shapes) -> Program:
     return Program(
         fingerprint=fingerprint(jaxpr, sorted(inputs), sorted(results)),
         trial_id=id(trial),
+        callbacks=_callbacks(jaxpr),
         static={name: value for name, value in point.items() if name not in inputs},
         inputs=inputs,
         results=results,
         jaxpr=jaxpr,
         trial=trial,
     )
+
+
+def _callbacks(jaxpr: Any) -> frozenset[int]:
+    steps = cost._equations(jaxpr)
+    return frozenset(id(step.params["callback"]) for step in steps if "callback" in step.params)
 
 
 def _check_signature(trial: Trial, point: dict[str, Any]) -> None:

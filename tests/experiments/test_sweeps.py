@@ -89,6 +89,17 @@ def test_only_static_values_compile_and_only_once(key):
     assert len(compiled) == 2
 
 
+def test_each_static_value_gets_its_own_host_callback(key):
+    def trial(key, scale):
+        def scaled():
+            like = jax.ShapeDtypeStruct((), np.float32)
+            return jax.pure_callback(lambda: np.float32(scale), like, vmap_method="sequential")
+
+        return {"value": jax.jit(scaled)()}
+
+    assert sweep(trial, {"scale": [1, 2]}, key, static=["scale"])["value"].tolist() == [1, 2]
+
+
 def test_a_changed_closure_is_not_served_from_the_cache(key):
     def trial(key):
         return {"value": jnp.float32(value)}
