@@ -11,11 +11,12 @@ import jax
 import numpy as np
 import pandas as pd
 
+from jaxsim import envs
 from jaxsim.core import settings
 from jaxsim.core.errors import InputError, check_count, unknown_name
 from jaxsim.core.files import Place
 from jaxsim.experiments.sampling import LogUniform, Uniform, sample
-from jaxsim.experiments.scoring import AGENT, TRAINERS, Scoring
+from jaxsim.experiments.scoring import AGENT, TRAINERS, Scoring, static_fields
 from jaxsim.experiments.sweeps import sweep
 from jaxsim.experiments.trials import Points, Trials
 
@@ -112,8 +113,9 @@ def _check_keys(written: dict[str, Any]) -> None:
             settings.checked(name, value, str, True)
         if name in _TABLES and not isinstance(value, dict):
             raise InputError(f"{name} must be a table, under the heading [{name}].")
-        for inner in value if name in _TABLES else ():
-            if inner in _KEYS and (name, inner) != ("axes", AGENT):
+    for name in _TABLES:
+        for inner in written.get(name, ()):
+            if inner in _KEYS and (name, inner) != ("axes", AGENT) and not _has(written, inner):
                 raise InputError(f"{name}.{inner}: {inner} belongs above the first [heading].")
     if "env" not in written:
         raise InputError('env is missing. Name an environment, as in env = "suika".')
@@ -123,6 +125,14 @@ def _check_keys(written: dict[str, Any]) -> None:
     for one, needed in ("training", "trainer"), ("sampling", "samples"), ("samples", "axes"):
         if one in written and needed not in written:
             raise InputError(f"{one} has no effect without {needed}. Add that, or remove {one}.")
+
+
+def _has(written: dict[str, Any], setting: str) -> bool:
+    """Whether the env or the trainer has a setting of this name, as Suika has `points`."""
+    owners: list[Any] = [TRAINERS.get(written.get("trainer", "").lower())]
+    if written.get("env") in envs.env_names():
+        owners.append(envs.env_class(written["env"]))
+    return any(setting in static_fields(owner) for owner in owners if owner)
 
 
 def _scoring(written: dict[str, Any], folder: Path) -> Scoring:

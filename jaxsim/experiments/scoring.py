@@ -68,11 +68,11 @@ class Scoring:
 
     def env_settings(self) -> dict[str, bool]:
         """Whether each is static."""
-        return _static_fields(envs.env_class(self.env))
+        return static_fields(envs.env_class(self.env))
 
     def axes(self) -> dict[str, bool]:
         """The names that can be swept, and whether each is static."""
-        player = {AGENT: True} if self.trainer is None else _static_fields(TRAINERS[self.trainer])
+        player = {AGENT: True} if self.trainer is None else static_fields(TRAINERS[self.trainer])
         return player | ({"teacher": True} if "teacher" in player else {}) | self.env_settings()
 
     def _agent(self, name: Any, env: Env) -> Agent:
@@ -84,5 +84,5 @@ class Scoring:
         return agent
 
 
-def _static_fields(kind: type[PyTree]) -> dict[str, bool]:
+def static_fields(kind: type[PyTree]) -> dict[str, bool]:
     return {name: rule.static for name, rule in kind._rules.items()}

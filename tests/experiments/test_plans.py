@@ -36,6 +36,15 @@ def test_points_may_be_sampled_or_listed(plan):
     assert listed.to_dict("list") == {"p": [1.0, 0.0], "width": [4, 8]}
 
 
+def test_a_setting_may_share_its_name_with_a_key_of_the_file(plan):
+    read = plan('env = "go_right"\ntrainer = "td"\n[axes]\nsamples = [1, 4]')
+    assert (read.points, read.static) == ({"samples": [1, 4]}, ["samples"])
+    points = list(range(11))
+    assert plan(f'env = "suika"\n[settings]\npoints = {points}').trial.settings["points"] == points
+    with pytest.raises(InputError, match="samples belongs above"):
+        plan(PPO + "[axes]\nsamples = [1, 4]")
+
+
 def test_a_file_saved_on_windows_reads_the_same(plan):
     assert plan(FIRE.replace("\n", "\r\n"), "utf-8-sig") == plan(FIRE)
     with pytest.raises(InputError, match="Save it as UTF-8"):
