@@ -84,7 +84,7 @@ def difference(
     before, now = (run["versions"] | run["hardware"] for run in (stored[-1], ours))
     moves = [
         f"{name} from {before.get(name)} to {now[name]}"
-        for name in (*ours["versions"], "platform", "x64")
+        for name in (*ours["versions"], "platform", "device", "x64")
         if before.get(name) != now[name]
     ]
     edit = "the trial, or something that it uses, has been edited"

@@ -278,6 +278,15 @@ def test_after_an_upgrade_the_refusal_says_what_changed(tmp_path):
     assert_same(walks(tmp_path, trust_trial=True), walks(tmp_path))
 
 
+def test_after_a_move_to_another_accelerator_the_refusal_says_so(tmp_path):
+    walks(tmp_path)
+    hardware = json.loads((tmp_path / "_manifest.json").read_text())["hardware"]
+    programs = [{"static": {"steps": 3}, "fingerprint": "with lanes for less memory"}]
+    edit_manifest(tmp_path, programs=programs, hardware=hardware | {"device": "A100"})
+    with pytest.raises(InputError, match=r"device from A100 to .*trust_trial"):
+        walks(tmp_path)
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [({"version": 2}, "Upgrade jaxsim"), ({"format": "x"}, "not the manifest")],
