@@ -18,11 +18,11 @@ def size_in_bytes(tree: Any) -> int:
     return sum(math.prod(leaf.shape) * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))
 
 
-def _equations(jaxpr: Any) -> Iterator[Any]:
+def equations_of(jaxpr: Any) -> Iterator[Any]:
     for equation in jaxpr.eqns:
         yield equation
         for inner in jex.jaxprs_in_params(equation.params):
-            yield from _equations(inner)
+            yield from equations_of(inner)
 
 
 def bytes_per_lane(batched: Callable[[int], Any]) -> int:
@@ -37,14 +37,14 @@ def bytes_per_lane(batched: Callable[[int], Any]) -> int:
         return size_in_bytes([a for a in arrays if getattr(a, "size", 1) % _PROBE_LANES == 0])
 
     jaxpr = jax.make_jaxpr(lambda: batched(_PROBE_LANES))().jaxpr
-    return max(1, max(map(width, _equations(jaxpr)), default=0) // _PROBE_LANES)
+    return max(1, max(map(width, equations_of(jaxpr)), default=0) // _PROBE_LANES)
 
 
 def operations(function: Callable[..., Any], *arguments: Any) -> float:
     """How many elements the function computes. Infinite if it has a loop or a side effect."""
     jaxpr = jax.make_jaxpr(function)(*arguments).jaxpr
     total = math.inf if jaxpr.effects else 0.0
-    for equation in _equations(jaxpr):
+    for equation in equations_of(jaxpr):
         name = equation.primitive.name
         if name in ("while", "scan") or "callback" in name:
             return math.inf

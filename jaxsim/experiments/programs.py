@@ -93,7 +93,7 @@ def trace(trial: Trial, point: dict[str, Any], inputs: Shapes) -> Program:
 
 
 def _callbacks(jaxpr: Any) -> frozenset[int]:
-    steps = cost._equations(jaxpr)
+    steps = cost.equations_of(jaxpr)
     return frozenset(id(step.params["callback"]) for step in steps if "callback" in step.params)
 
 
