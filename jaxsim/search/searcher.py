@@ -11,6 +11,7 @@ import numpy as np
 from jaxsim.core import closures, cost, random, spaces
 from jaxsim.core.env import Env, check_is_env, overrides
 from jaxsim.core.errors import InputError, InputTypeError
+from jaxsim.core.fusion import stored
 from jaxsim.core.pytree import PyTree, field
 
 Value: TypeAlias = Callable[[Any, Any], jax.Array]
@@ -165,7 +166,8 @@ def candidate_actions(space: spaces.Space, key: jax.Array, most: int) -> Any:
     if isinstance(space, spaces.MultiDiscrete) and _combinations(space) <= most:
         every = np.array(list(np.ndindex(*space.nvec.ravel())), np.int32)
         return jnp.asarray(every.reshape(-1, *space.shape))
-    draws = jax.vmap(lambda key: spaces.sample(space, key))(random.split(key, most))
+    # Fused with what follows, these can keep JAX 0.11 compiling for many minutes.
+    draws = stored(jax.vmap(lambda key: spaces.sample(space, key))(random.split(key, most)))
     if not (isinstance(space, spaces.Box) and jnp.issubdtype(space.dtype, jnp.floating)):
         return draws
     # A Latin hypercube: one draw in each equal slice of every bounded axis, so no wide gaps.
@@ -173,4 +175,4 @@ def candidate_actions(space: spaces.Space, key: jax.Array, most: int) -> Any:
     unit = (slices + random.uniform(key, draws.shape)) / most
     low, high = jnp.asarray(space.low, jnp.float32), jnp.asarray(space.high, jnp.float32)
     spread = jnp.minimum(low + (high - low) * unit, high)
-    return jnp.where(jnp.isfinite(high - low), spread, draws).astype(draws.dtype)
+    return stored(jnp.where(jnp.isfinite(high - low), spread, draws).astype(draws.dtype))
