@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from flax import nnx
 
+from jaxsim import envs
 from jaxsim.core import files
 from jaxsim.core.pytree import PyTree
 from jaxsim.envs.suika import State, Suika, appraisal
@@ -53,7 +54,7 @@ class BoardValue(PyTree):
 
 def load_outlook(path: files.Place) -> AfterstateValue:
     """A value that `examples/suika_best.py` saved."""
-    space = input_space(Suika(), appraisal.features)
+    space = input_space(envs.make("suika"), appraisal.features)
     network = jax.eval_shape(lambda: BoardNetwork(space, 1, rngs=nnx.Rngs(0)))
     return files.load(path, like={"network": network, "features": appraisal.features})
 
