@@ -44,10 +44,6 @@ class StickySuika(Suika):
 @pytest.fixture(autouse=True)
 def sticky(monkeypatch):
     monkeypatch.setattr(jaxsim, "make", lambda name, **settings: StickySuika(**settings))
-    before = jax.config.values["jax_disable_most_optimizations"]
-    jax.config.update("jax_disable_most_optimizations", True)  # Compiling is nearly all the cost.
-    yield
-    jax.config.update("jax_disable_most_optimizations", before)
 
 
 def test_the_ladder_deals_every_agent_the_same_fruits_and_resumes(tmp_path, monkeypatch, capsys):
