@@ -16,6 +16,15 @@ def key():
     return jax.random.key(0)
 
 
+@pytest.fixture
+def quick_compiles(monkeypatch):
+    """For tests that compile much and run little, in this process and in its children."""
+    monkeypatch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
+    jax.config.update("jax_disable_most_optimizations", True)
+    yield
+    jax.config.update("jax_disable_most_optimizations", False)
+
+
 @pytest.fixture(scope="session")
 def shared():
     """Reference data that may not be committed, kept beside the checkout."""

@@ -49,7 +49,7 @@ def start_jax() -> None:
     import platformdirs
 
     jaxsim.use_all_cores()
-    if jax.config.jax_compilation_cache_dir is None:
+    if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("jaxsim"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
 

@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxsim.core.fusion import stored
+from jaxsim.core.pytree import where
 from jaxsim.envs.suika.physics import rows
 from jaxsim.envs.suika.physics.rows import NAME_BITS, NAME_MASK, larger, smaller
 from jaxsim.envs.suika.physics.world import NOBODY, SEATS, TOUCH, Fruits, Velocity, World
@@ -43,12 +44,12 @@ def merge_pair(world: World, gaps: jax.Array) -> tuple[World, jax.Array]:
         return (values + rows.look_up(world.names, values, partner, 0.0)) / 2
 
     velocity, seated = world.velocity, rows.numbers(world.names) == seat
-    blended = mean_with_partner(velocity.x), mean_with_partner(velocity.y), 0
+    blended = Velocity(mean_with_partner(velocity.x), mean_with_partner(velocity.y), jnp.float32(0))
     stale = (world.pairs >> NAME_BITS == name) | (world.pairs & NAME_MASK == name)
     return world._replace(
         fruits=fruits._replace(radius=jnp.where(empties, NO_RADIUS, fruits.radius)),
         urge=jnp.where(keeps, _NEWBORN_URGE, jnp.where(near, stirred, world.urge)),
-        velocity=Velocity(*(jnp.where(seated, *v) for v in zip(blended, velocity, strict=True))),
+        velocity=where(seated, blended, velocity),
         pairs=jnp.where(stale, -1, world.pairs),
         merges=world.merges + (rows.numbers(world.merges) == level),
     ), merged
