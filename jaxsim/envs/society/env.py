@@ -32,23 +32,23 @@ class Society(Env):
     step_name: ClassVar[str] = "round"
     hidden_state: ClassVar[bool] = True
 
-    max_steps: int | None = field(100, low=1, high=MAX_COUNT)
-    num_users: int = field(200, low=1, high=MAX_USERS)
-    num_items: int = field(2000, low=PAGE, high=MAX_ITEMS)
+    max_steps: int | None = field(default=100, low=1, high=MAX_COUNT)
+    num_users: int = field(default=200, low=1, high=MAX_USERS)
+    num_items: int = field(default=2000, low=PAGE, high=MAX_ITEMS)
     graph: Literal["taste", "random", "empty"] | None = None  # "taste", unless there are `links`
     links: Any = None  # pairs of users, added to `graph`
     reward: Literal["watches", "valence"] = "watches"
-    role_probability: float = field(0.4, low=0, high=1)
-    activity_scale: float = field(0.2, low=0)
-    activity_exponent: float = field(1.5, low=0.25)
-    quality_spread: float = field(0.5, low=0)
-    item_noise: float = field(0.35, low=0)
-    graph_noise: float = field(0.5, low=0)
-    taste_weight: float = field(4.0, low=0)
-    memory_weight: float = field(2.0, low=0)
-    watch_cost: float = field(3.0, low=-100, high=100)
-    rating_noise: float = field(0.5, low=0)
-    chunk_size: int | None = field(None, low=1)
+    role_probability: float = field(default=0.4, low=0, high=1)
+    activity_scale: float = field(default=0.2, low=0)
+    activity_exponent: float = field(default=1.5, low=0.25)
+    quality_spread: float = field(default=0.5, low=0)
+    item_noise: float = field(default=0.35, low=0)
+    graph_noise: float = field(default=0.5, low=0)
+    taste_weight: float = field(default=4.0, low=0)
+    memory_weight: float = field(default=2.0, low=0)
+    watch_cost: float = field(default=3.0, low=-100, high=100)
+    rating_noise: float = field(default=0.5, low=0)
+    chunk_size: int | None = field(default=None, low=1)
 
     def __post_init__(self) -> None:
         if self.links is not None:

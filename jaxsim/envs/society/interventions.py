@@ -149,9 +149,9 @@ class RandomItems(PyTree):
     """
 
     agent: Any
-    count: Any = field(1, low=0, high=PAGE)
-    start: Any = field(0, low=0)
-    every: Any = field(1, low=1)
+    count: Any = field(default=1, low=0, high=PAGE)
+    start: Any = field(default=0, low=0)
+    every: Any = field(default=1, low=1)
 
     def __call__(self, env: Society, state: State, key: jax.Array) -> jax.Array:
         # The inner agent gets the key that it would get alone, so a control shares its luck.

@@ -145,7 +145,8 @@ def _read_table(
     cells = delimited.read_cells(path, skipped, mark)
     if cells.shape[1] <= max(places):
         raise InputError(f"{path}, line 1: a row must have a {', a '.join(wanted)}.")
-    columns, is_header, is_blank = {}, True, True
+    columns = {}
+    is_header = is_blank = np.ones(len(cells), bool)
     for name, place in zip(wanted, places, strict=True):
         words = cells[place].cat.categories.astype(str).str.strip().str.normalize("NFC")
         if name in ("user", "item"):  # pandas saves 7 as 7.0 once a column has had a gap.

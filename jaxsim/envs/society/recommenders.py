@@ -21,7 +21,7 @@ class Recommender(PyTree):
     """Subclass it with `score` and, if it learns, with `init` and `learn`. All are pure."""
 
     weights: Any = None
-    temperature: float = field(0.25, low=0)
+    temperature: float = field(default=0.25, low=0)
 
     def init(self, env: Any, key: jax.Array) -> Any:
         """The weights that an episode starts with."""
@@ -78,7 +78,7 @@ class Oracle(PyTree):
     """Reads the hidden tastes and qualities, and scores an item by its expected rating."""
 
     sees_state: ClassVar[bool] = True
-    temperature: float = field(0.25, low=0)
+    temperature: float = field(default=0.25, low=0)
 
     def __call__(self, env: Any, state: State, key: jax.Array) -> jax.Array:
         def score(user: jax.Array, items: jax.Array) -> jax.Array:
@@ -102,9 +102,9 @@ class Factorisation(Recommender):
     """
 
     features: bool = True
-    width: int = field(16, low=1, high=1024)
-    steps: int = field(5, low=0)
-    learning_rate: float = field(0.1, low=0)
+    width: int = field(default=16, low=1, high=1024)
+    steps: int = field(default=5, low=0)
+    learning_rate: float = field(default=0.1, low=0)
 
     def init(self, env: Any, key: jax.Array) -> Factors:
         count = env.num_items
