@@ -59,7 +59,7 @@ def read_ratings(path: Place, *, top: float = 5) -> Ratings:
         top: The best rating that could be given. Ratings are rescaled to be out of 10.
     """
     check_range("top", checked("top", top, float, True), 1, None)
-    path = _ratings_file(Path(path))
+    path = _ratings_file(Path(path).expanduser())
     columns, name_row = _read_table(path, _RATING_COLUMNS)
     if not len(columns["user"].codes):
         raise InputError(f"{path} has no ratings in it.")

@@ -55,6 +55,12 @@ def test_each_layout_reads_the_same(layout, tmp_path):
     assert ratings.genres.tolist() == [[0, 0, 1], [1, 1, 0], [0, 1, 0]]
 
 
+def test_a_path_may_start_at_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    path = saved(tmp_path, LAYOUTS["100k"])
+    assert table(society.read_ratings("~/u.data")) == table(society.read_ratings(path))
+
+
 @pytest.mark.parametrize(
     "text",
     [
