@@ -70,7 +70,8 @@ def to_choice(env: Society, items: Items, view: View, reply: object) -> int:
     """The choice that a reply names, or NONE if it names no legal one, or more than one.
 
     A reply may be an option's number, its label with or without the number, the label's first
-    words, or a sentence with one number in it. "8/10" and "8 out of 10" are ratings of 8.
+    words, a film's title, or a sentence with one number in it. "8/10" and "8 out of 10" are
+    ratings of 8.
     """
     listed, text = options(env, items, view), " ".join(str(reply).lower().split())
     named: set[float] = set()
@@ -80,14 +81,27 @@ def to_choice(env: Society, items: Items, view: View, reply: object) -> int:
         labels = {float(number): label.lower() for number, (_, label) in listed.items()}
         opening = text.strip(" .!'\"") + " "
         named = {number for number, label in labels.items() if f"{label} ".startswith(opening)}
+        titles = _titles(env, view)
+        named |= {number for number, title in titles if f"{title} " == opening}
         text = "" if named else text
-        for number, label in labels.items():
-            # Numbers within a label, such as a year, name no option, so the label is taken out.
-            text, quotes = re.subn(rf"\b{re.escape(label)}(?!\w)", "", text)
-            named |= {number} if quotes else set()
+        # Numbers within a label or title name no option, so those are taken out, longest first.
+        # Titles with no digit are not sought within a sentence, where "it" or "up" is just a word.
+        names = [*labels.items(), *(pair for pair in titles if re.search(r"\d", pair[1]))]
+        for name in sorted({name for _, name in names}, key=lambda name: (-len(name), name)):
+            text, quotes = re.subn(rf"(?<!\w){re.escape(name)}(?!\w)", "", text)
+            named |= {number for number, own in names if quotes and own == name}
     named |= {float(number.replace(",", ".")) for number in re.findall(_NUMBER, text)}
     choices = {float(number): choice for number, (choice, _) in listed.items()}
     return choices.get(named.pop(), NONE) if len(named) == 1 else NONE
+
+
+def _titles(env: Society, view: View) -> list[tuple[float, str]]:
+    """Each listed film's number and title, with its year and without, unless it is a number."""
+    shown = np.flatnonzero(view.legal).tolist() if view.kind == "page" else []
+    films = [choice for choice in shown if choice not in _MOVES]
+    titles = [(choice + 1.0, env.title(int(view.page.item[choice])).lower()) for choice in films]
+    titles += [(number, re.sub(r" \(\d{4}\)$", "", title)) for number, title in titles]
+    return [(number, title) for number, title in titles if title and not title.isdecimal()]
 
 
 def _describe(env: Society, items: Items, item: object) -> str:

@@ -50,9 +50,16 @@ def test_replies_are_obeyed_and_illegal_ones_counted(env, grown):
     assert "You remember that films like" in transcript[0].prompt
 
 
+def view_of(kind, legal, items):
+    unread = dict.fromkeys(["user", "profile", "recalled", "experience", "heard", "friends"])
+    page = Page(item=np.array(items), vector=None, quality=None)
+    return View(kind=kind, page=page, legal=legal, **unread)
+
+
 @pytest.mark.parametrize(
     ("kind", "reply", "choice"),
     [
+        *[("page", reply, 3) for reply in ("Film 3", "I pick Film 3", "4. Watch Film 3")],
         *[("page", reply, 0) for reply in (1, " 1. ", "Option 1, please", "watch film 7")],
         *[("page", reply, 5) for reply in ("6. Next page", "NEXT", "I want the next page.")],
         *[
@@ -65,9 +72,21 @@ def test_replies_are_obeyed_and_illegal_ones_counted(env, grown):
 )
 def test_replies_as_people_type_them(kind, reply, choice, env, young):
     legal = np.arange(8) != 1 if kind == "page" else np.arange(11) > 0
-    page = Page(item=np.array([7, -1, 70, 3, 4]), vector=None, quality=None)
-    unread = dict.fromkeys(["user", "profile", "recalled", "experience", "heard", "friends"])
-    view = View(kind=kind, page=page, legal=legal, **unread)
+    view = view_of(kind, legal, [7, -1, 70, 3, 4])
+    assert prompts.to_choice(env, young.state.items, view, reply) == choice
+
+
+@pytest.mark.parametrize(
+    ("reply", "choice"),
+    [
+        *[(reply, 4) for reply in ("Die Hard 2", "I pick Die Hard 2 (1990).", "5. Die Hard 2")],
+        *[("Die Hard", 0), ("I'd like 2, it looks good", 1), ("3", 2), ("1. Die Hard 2", -1)],
+    ],
+)
+def test_a_number_in_a_title_names_no_option(reply, choice, env, young, monkeypatch):
+    titles = ["Die Hard (1988)", "Heat (1995)", "It (1990)", "3 (2010)", "Die Hard 2 (1990)"]
+    monkeypatch.setattr(type(env), "title", lambda self, item: titles[item])
+    view = view_of("page", np.ones(8, bool), range(5))
     assert prompts.to_choice(env, young.state.items, view, reply) == choice
 
 
