@@ -1,7 +1,8 @@
 """Changes to a society between rounds, as pure functions that return a new state.
 
 `users` is one id, a list of ids, a mask over all users, or None for everyone. A value is one for
-all those users, or one for each. Inside `jit`, an id out of range changes nobody.
+all those users, or one for each; with a mask, "each" means every user of the society. Inside
+`jit`, an id out of range changes nobody.
 """
 
 from typing import Any
@@ -12,7 +13,7 @@ import jax.numpy as jnp
 from jaxsim.core import random
 from jaxsim.core.actor import reset_agent, update_agent
 from jaxsim.core.env import Agent
-from jaxsim.core.errors import InputError, unknown_name
+from jaxsim.core.errors import InputError, InputTypeError, unknown_name
 from jaxsim.core.pytree import PyTree, Tree, field, where
 from jaxsim.core.settings import check_range
 from jaxsim.envs.society import checks, graph, memory, world
@@ -97,6 +98,8 @@ def cut_links(env: Society, state: State, links: Any = None) -> State:
 def add_unlike_friends(env: Society, state: State, key: jax.Array, count: Any = 1) -> State:
     """Offer each user `count` new friends of unlike taste. `count` may be traced."""
     check_range("count", count, 0, graph.MOST_FRIENDS)
+    if checks.as_array(count).dtype.kind not in "iu":
+        raise InputTypeError(f"count must be a whole number, but it is {count!r}.")
 
     def pair_up(number: jax.Array, old: graph.Graph) -> graph.Graph:
         pairs = graph.unlike_pairs(random.fold_in(key, number), state.profile.taste)

@@ -166,7 +166,12 @@ def paired_effect(
     at, rounds = check_count("at", at, 0), check_count("rounds", rounds)
     results = []
     for episode in range(check_count("seeds", seeds)):
-        trunk, _ = start(env, agent, key, episode).advance(at, measure=measure)
+        trunk, figures = start(env, agent, key, episode).advance(at, measure=measure)
+        if not isinstance(figures, dict):
+            raise InputTypeError(
+                "measure must return a dict of figures, such as {'entropy': entropy}, but it "
+                f"returned a value of type {type(figures).__name__}."
+            )
         treated = trunk if repeat else trunk.intervene(intervention)
         each_round = intervention if repeat else None
         curves = treated.advance(rounds, each_round=each_round, measure=measure)[1]

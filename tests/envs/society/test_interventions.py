@@ -60,6 +60,22 @@ def test_a_paired_effect_has_an_interval(env, young, key):
     assert not np.any(effect.interval["entropy"])
 
 
+def test_a_paired_effect_needs_named_figures(env, young, key):
+    with pytest.raises(jaxsim.InputError, match="must return a dict"):
+        society.paired_effect(env, young.agent, None, key, at=0, measure=lambda _, s: s.round)
+
+
+def test_a_count_of_friends_is_whole(env, young, key):
+    with pytest.raises(jaxsim.InputError, match=r"whole number, but it is 2\.0"):
+        change.add_unlike_friends(env, young.state, key, 2.0)
+
+
+def test_with_a_mask_values_are_one_for_every_user(env, young):
+    mask, values = np.arange(101) % 50 == 7, np.arange(101.0)
+    activity = change.set_activity(env, young.state, values, mask).profile.activity
+    np.testing.assert_array_equal(activity, np.where(mask, values, young.state.profile.activity))
+
+
 @pytest.mark.parametrize("users", [[2, 7], np.isin(np.arange(101), [2, 7])], ids=["ids", "mask"])
 def test_edits_touch_only_the_chosen_users(users, env, grown):
     @jax.jit
