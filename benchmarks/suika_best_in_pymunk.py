@@ -8,7 +8,7 @@ import numpy as np
 
 import jaxsim
 from benchmarks import pymunk_suika as peer
-from benchmarks.suika_fidelity import RULES, _rounded, agreement, boards_in_play, placement
+from benchmarks.suika_fidelity import RULES, agreement, boards_in_play, placement, rounded
 from jaxsim.core.statistics import mean_interval
 
 
@@ -52,9 +52,9 @@ def main() -> None:
     best = jaxsim.agents.make("best", env)
 
     states = boards_in_play(env, best, jax.random.key(options.seed), envs=8, steps=1000)
-    print(f"{states.over.size:,} of its boards:", _rounded(placement(states)))
+    print(f"{states.over.size:,} of its boards:", rounded(placement(states)))
     boards = judged_by_pymunk(env, states, options.boards, options.seed)
-    print(f"{len(boards)} of them:", _rounded(agreement(env, boards)), flush=True)
+    print(f"{len(boards)} of them:", rounded(agreement(env, boards)), flush=True)
 
     for name in "best", "greedy":
         agent, seeds = jaxsim.agents.make(name, env), options.seed + np.arange(options.games)

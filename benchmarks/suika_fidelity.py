@@ -87,17 +87,17 @@ def main() -> None:
     env, key = jaxsim.make("suika"), jax.random.key(options.seed)
     seeds = range(options.seed, options.seed + options.games)
     boards = [board for seed in seeds for board in peer.sample_boards(RULES, seed)]
-    print(f"{len(boards)} boards:", _rounded(agreement(env, boards)))
+    print(f"{len(boards)} boards:", rounded(agreement(env, boards)))
     for name, games, envs in ("random", 2048, 128), ("centre", 2048, 128), ("greedy", 64, 16):
         agent = jaxsim.agents.make(name, env)
         result = jaxsim.evaluate(env, agent, key, games)
         low, high = result.interval
         drops = result.lengths.mean()
         print(f"{name}: {result.mean:.0f} ({low:.0f} to {high:.0f}), {drops:.0f} drops")
-        print("  ", _rounded(placement(boards_in_play(env, agent, key, envs, steps=400))))
+        print("  ", rounded(placement(boards_in_play(env, agent, key, envs, steps=400))))
 
 
-def _rounded(figures: Any) -> dict[str, float]:
+def rounded(figures: Any) -> dict[str, float]:
     return {name: float(f"{value:.3g}") for name, value in figures._asdict().items()}
 
 

@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 
 import jax
@@ -14,6 +15,16 @@ settings.load_profile("seeded")
 @pytest.fixture
 def key():
     return jax.random.key(0)
+
+
+@pytest.fixture(autouse=True)
+def few_memory_maps():
+    """Each compiled kernel holds memory maps, and XLA aborts at Linux's limit of 65,530."""
+    yield
+    maps = Path("/proc/self/maps")
+    if maps.exists() and maps.read_bytes().count(b"\n") > 25_000:
+        jax.clear_caches()
+        gc.collect()
 
 
 @pytest.fixture

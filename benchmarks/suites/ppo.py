@@ -19,7 +19,6 @@ import jax.numpy as jnp
 
 import jaxsim
 from benchmarks.timing import Comparison, Rate, time_compiled_calls, time_loop
-from jaxsim.core.fusion import WIDE_VECTORS
 from jaxsim.learn import PPO
 from jaxsim.learn.parallel import Team
 
@@ -117,7 +116,7 @@ class Learner:
     States cross `jit` as flat leaves, which keeps the cost of a call small and the same for both.
     """
 
-    def __init__(self, make: Any, start: Any, iterate: Any, score: Any, **options: Any) -> None:
+    def __init__(self, make: Any, start: Any, iterate: Any, score: Any) -> None:
         def whole(trainer: Any, leaves: Any) -> Any:
             return jax.tree.structure(start(trainer, jax.random.key(0))).unflatten(leaves)
 
@@ -146,7 +145,7 @@ class Learner:
 
 LIBRARIES = {
     # `train` compiles with these options.
-    "jaxsim": Learner(ours, _our_start, _our_iteration, _our_score, compiler_options=WIDE_VECTORS),
+    "jaxsim": Learner(ours, _our_start, _our_iteration, _our_score),
     "rejax": Learner(
         theirs,
         lambda algorithm, key: algorithm.init_state(key),

@@ -16,7 +16,6 @@ from jaxsim.core.actor import Actor
 from jaxsim.core.devices import check_fits, per_device
 from jaxsim.core.env import Agent, Env
 from jaxsim.core.errors import MAX_COUNT, InputError, check_count
-from jaxsim.core.fusion import WIDE_VECTORS
 from jaxsim.core.progress import progress_bar
 from jaxsim.core.pytree import PyTree, under_transform
 from jaxsim.core.queue import Outcomes, Queue
@@ -186,7 +185,7 @@ def _open(actor: Actor, seed: jax.Array, spans: jax.Array, plan: _Plan) -> Queue
     return per_device(open_one, plan.devices)((actor, seed), spans)
 
 
-@jax.jit(static_argnames="devices", donate_argnames="queues", compiler_options=WIDE_VECTORS)
+@jax.jit(static_argnames="devices", donate_argnames="queues")
 def _work(
     actor: Actor, queues: Queue, limit: jax.Array, budget: jax.Array, devices: int
 ) -> tuple[Queue, tuple[jax.Array, ...]]:

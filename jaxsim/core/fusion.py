@@ -1,12 +1,13 @@
-"""Steer XLA's CPU compiler, which would rather repeat a long computation than store its result."""
+"""Steer XLA's CPU compiler, which would rather repeat a long computation than store its result.
+
+Do not set `xla_cpu_prefer_vector_width=512`: it is faster, but with it JAX 0.10.2 aborts the
+process while compiling some programs.
+"""
 
 import jax
 from jax.experimental.xla_metadata import set_xla_metadata
 
 from jaxsim.core.pytree import Tree, is_traced
-
-WIDE_VECTORS = {"xla_cpu_prefer_vector_width": 512}
-"""`compiler_options` for an outermost `jit`: XLA stops at 256 bits even where a CPU has 512."""
 
 
 def stored(tree: Tree) -> Tree:

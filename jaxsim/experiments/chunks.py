@@ -14,7 +14,6 @@ import numpy as np
 
 from jaxsim.core import cost, hosts
 from jaxsim.core import devices as hardware
-from jaxsim.core.fusion import WIDE_VECTORS
 from jaxsim.experiments.axes import Rows
 from jaxsim.experiments.programs import Program
 from jaxsim.experiments.trials import SEED, Trials
@@ -155,6 +154,6 @@ def _compiled(program: Program, layout: Layout) -> Any:
         blank = {n: jnp.zeros((rows, *r.shape), r.dtype) for n, r in program.results.items()}
         return jax.lax.fori_loop(0, rounds, play, blank)
 
-    call = jax.jit(hardware.per_device(work, layout.devices), compiler_options=WIDE_VECTORS)
+    call = jax.jit(hardware.per_device(work, layout.devices))
     shared = jax.ShapeDtypeStruct((2,), np.uint32), jax.ShapeDtypeStruct((), np.int32)
     return call.lower(shared, _hand_shapes(program, layout)).compile()

@@ -17,7 +17,6 @@ from jaxsim.core.devices import SHARED, SPLIT
 from jaxsim.core.env import Env
 from jaxsim.core.errors import InputError, InputTypeError
 from jaxsim.core.files import Place
-from jaxsim.core.fusion import WIDE_VECTORS
 from jaxsim.core.progress import progress_bar
 from jaxsim.core.pytree import PyTree, under_transform
 from jaxsim.learn.checkpoints import Checkpoints
@@ -159,11 +158,8 @@ def _advance(
     return learning, _Log(table=table, finite=all_finite(learning.model), names=tuple(names))
 
 
-# Compiler options may be given only to the outermost `jit`.
 _advance_within = jax.jit(_advance, static_argnames="devices")
-_advance_outermost = jax.jit(
-    _advance, static_argnames="devices", donate_argnames="state", compiler_options=WIDE_VECTORS
-)
+_advance_outermost = jax.jit(_advance, static_argnames="devices", donate_argnames="state")
 
 
 def _history(trainer: Loop, log: _Log, first: int, stop: int) -> dict[str, Any]:

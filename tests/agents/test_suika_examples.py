@@ -17,6 +17,8 @@ import jaxsim
 from jaxsim.agents import suika
 from jaxsim.envs.suika import Suika
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 

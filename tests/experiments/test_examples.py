@@ -5,6 +5,8 @@ import pytest
 
 from jaxsim.experiments import read_plan
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
