@@ -125,7 +125,6 @@ class Learner:
         self.score = jax.jit(lambda trainer, leaves: score(trainer, whole(trainer, leaves)))
         self.iterate = jax.jit(
             lambda trainer, leaves: jax.tree.leaves(iterate(trainer, whole(trainer, leaves))),
-            **options,
         )
 
     def seconds_to(self, goal: float, settings: Settings, seed: int) -> tuple[float, float]:
@@ -144,7 +143,6 @@ class Learner:
 
 
 LIBRARIES = {
-    # `train` compiles with these options.
     "jaxsim": Learner(ours, _our_start, _our_iteration, _our_score),
     "rejax": Learner(
         theirs,
