@@ -14,7 +14,13 @@ def blocks(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", [*filter(blocks, PAGES)], ids=lambda page: page.name)
+def case(page):
+    """A newcomer's first pages always run; the others take minutes between them."""
+    first = page.name in ("README.md", "running.md", "writing-an-env.md", "search.md")
+    return pytest.param(page, id=page.name, marks=() if first else pytest.mark.slow)
+
+
+@pytest.mark.parametrize("page", [*map(case, filter(blocks, PAGES))])
 def test_the_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     script = tmp_path / "page.py"

@@ -79,6 +79,7 @@ class MCTS(Searcher):
         return as_values(Score(jnp.zeros_like(values), values, haste), endings.open)
 
     def _version(self, env: Env, state: Any) -> str:
+        self.check(env)  # before the prior is traced
         prior = closures.version(self.prior, self._priors, env, state, jax.random.key(0))
         return super()._version(env, state) + prior
 

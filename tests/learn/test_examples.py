@@ -6,6 +6,8 @@ import pytest
 import jaxsim
 from jaxsim.agents import Constant
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 

@@ -3,6 +3,8 @@ import pytest
 
 from examples import recommend_agents, recommend_estimators
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("example", "row"), [(recommend_agents, "popularity"), (recommend_estimators, "doubly_robust")]
