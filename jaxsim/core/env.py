@@ -82,6 +82,12 @@ class Env(PyTree):
         action = spaces.with_arrays(self.action_space, action)
         spaces.check_member(self.action_space, action, "action")
         afterstate, reward = self.act(state, action)
+        return self._finish_step(state, afterstate, reward, key)
+
+    def _finish_step(
+        self, state: Any, afterstate: Any, reward: jax.Array, key: jax.Array
+    ) -> tuple[Any, jax.Array]:
+        """All that `step` does after `act`."""
         following, luck = self.chance(afterstate, key)
         # `where` would broadcast a field that has lost an axis, and hide the fault.
         if reason := drift(state, following, "state", weak_types=False, dtypes=False):

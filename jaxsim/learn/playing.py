@@ -8,7 +8,6 @@ import jax.numpy as jnp
 from jaxsim.core import batch as batches
 from jaxsim.core.batch import Batch
 from jaxsim.core.env import Env
-from jaxsim.core.pytree import where
 from jaxsim.core.vector import Step, step_and_reset
 from jaxsim.learn.parallel import Team
 from jaxsim.learn.shaping import Shaped, Wrapper, shaping, unshaped
@@ -24,10 +23,7 @@ class Decided(Wrapper):
 
     def step(self, state: Any, action: Any, key: jax.Array) -> tuple[Any, jax.Array]:
         afterstate, reward = action
-        following, luck = self.chance(afterstate, key)
-        finished = self.terminal(state)
-        reward = jnp.asarray(reward + luck, jnp.float32)
-        return where(finished, state, following), jnp.where(finished, 0, reward)
+        return self._finish_step(state, afterstate, reward, key)
 
 
 def first_batch(env: Env, key: jax.Array, lanes: int) -> Batch:
