@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from jaxsim import agents as agents
     from jaxsim import envs as envs
     from jaxsim import experiments as experiments
+    from jaxsim import interop as interop
     from jaxsim import learn as learn
     from jaxsim import recommend as recommend
     from jaxsim import search as search
@@ -42,6 +43,7 @@ _MODULES = {
     "agents": "agents",
     "envs": "envs",
     "experiments": "experiments",
+    "interop": "interop",
     "learn": "learn",
     "random": "core.random",
     "recommend": "recommend",

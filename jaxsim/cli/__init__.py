@@ -8,6 +8,7 @@ from jaxsim.cli.evaluate import evaluate
 from jaxsim.cli.sweep import sweep
 from jaxsim.cli.train import train
 from jaxsim.core.errors import InputError
+from jaxsim.core.extras import MissingExtraError
 
 USAGE_ERROR = 2
 
@@ -31,6 +32,6 @@ def _group() -> None:
 def main() -> None:
     try:
         app(prog_name="jaxsim")
-    except (InputError, OSError) as error:
+    except (InputError, MissingExtraError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(USAGE_ERROR)
