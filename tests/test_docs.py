@@ -17,7 +17,7 @@ def blocks(page):
 def case(page):
     """A newcomer's first pages always run; the others take minutes between them."""
     first = page.name in ("README.md", "running.md", "writing-an-env.md", "search.md")
-    return pytest.param(page, id=page.name, marks=() if first else pytest.mark.slow)
+    return pytest.param(page, id=page.name, marks=() if first else pytest.mark.manual)
 
 
 @pytest.mark.parametrize("page", [*map(case, filter(blocks, PAGES))])

@@ -17,7 +17,7 @@ import jaxsim
 from jaxsim.agents import suika
 from jaxsim.envs.suika import Suika
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.manual
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

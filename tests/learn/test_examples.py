@@ -6,7 +6,7 @@ import pytest
 import jaxsim
 from jaxsim.agents import Constant
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.manual
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

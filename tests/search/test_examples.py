@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.manual
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

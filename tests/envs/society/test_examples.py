@@ -10,7 +10,7 @@ from examples import (
     society_remedies,
 )
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("quick_compiles")]
+pytestmark = [pytest.mark.manual, pytest.mark.usefixtures("quick_compiles")]
 
 
 @pytest.mark.parametrize(
