@@ -1,16 +1,20 @@
 """The contract that every environment meets."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from jaxsim.core import spaces
+from jaxsim.core.controls import Controls
 from jaxsim.core.errors import MAX_COUNT, InputError, InputTypeError, unknown_name
 from jaxsim.core.pytree import PyTree, field, where
 from jaxsim.core.structure import drift
+
+if TYPE_CHECKING:
+    from jaxsim.core.drawing import Picture
 
 Agent: TypeAlias = Callable[[Any, Any, jax.Array], Any]
 """`agent(env, state, key) -> action`, for one instance: a plain function or a callable pytree."""
@@ -27,6 +31,7 @@ class Env(PyTree):
 
     step_name: ClassVar[str] = "step"  # what tables call one
     hidden_state: ClassVar[bool] = False  # if True, an agent that plans on the state is an oracle
+    action_names: ClassVar[tuple[str, ...]] = ()  # what a person types for each Discrete action
 
     @property
     def action_space(self) -> spaces.Space:
@@ -111,6 +116,20 @@ class Env(PyTree):
         from jaxsim.core.drawing import text_picture
 
         return text_picture(self.draw_text(state))
+
+    def draw_move(self, state: Any, action: Any) -> list[np.ndarray]:
+        """The pictures that an animation shows from this state until the next."""
+        return [self.render(state, "rgb")]
+
+    def show(self, state: Any) -> "Picture":
+        """A state, or a batch of up to 64, as a picture in a notebook and as text elsewhere."""
+        from jaxsim.core.showing import show
+
+        return show(self, state)
+
+    def controls(self) -> Controls:
+        """How a person plays it, with `jaxsim play --agent human`."""
+        return Controls(self)
 
     def _missing(self, name: str) -> NotImplementedError:
         return NotImplementedError(f"{type(self).__name__} must define `{name}`.")
