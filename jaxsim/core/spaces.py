@@ -42,6 +42,7 @@ class MultiDiscrete:
         self.nvec = np.asarray(nvec)
         if self.nvec.dtype.kind not in "iu" or np.any(self.nvec < 1):
             raise InputError(f"MultiDiscrete takes whole numbers of at least 1, not {nvec!r}.")
+        self.nvec = _bound(self.nvec, self.dtype)
         self.shape: tuple[int, ...] = self.nvec.shape
         self.high = self.nvec - 1
 
@@ -64,13 +65,9 @@ class Box:
     def __init__(
         self, low: Any, high: Any, shape: Sequence[int] | None = None, dtype: Any = np.float32
     ) -> None:
-        # A bound that is computed from a traced coefficient stays traced.
-        self.low, self.high = (
-            bound if isinstance(bound, jax.core.Tracer) else np.asarray(bound)
-            for bound in (low, high)
-        )
-        self.shape = _box_shape(self.low.shape, self.high.shape, shape)
         self.dtype = np.dtype(dtype)
+        self.low, self.high = _bound(low, self.dtype), _bound(high, self.dtype)
+        self.shape = _box_shape(self.low.shape, self.high.shape, shape)
         concrete = isinstance(self.low, np.ndarray) and isinstance(self.high, np.ndarray)
         if concrete and not np.all(self.low <= self.high):
             raise InputError(f"Box's low must be at most its high, but they are {low} and {high}.")
@@ -102,7 +99,22 @@ class Box:
         return hash((self.shape, self.dtype))
 
     def __repr__(self) -> str:
-        return f"Box({self.low.min()}, {self.high.max()}, {self.shape}, {self.dtype})"
+        return f"Box({self.low.min()!s}, {self.high.max()!s}, {self.shape}, {self.dtype})"
+
+
+def _bound(value: Any, dtype: np.dtype) -> Any:
+    """In 32 bits, unless a space of `dtype` needs more. A traced bound stays traced.
+
+    JAX remembers a 64-bit NumPy array that it has met with x64 on, and fails on it with x64 off.
+    """
+    if isinstance(value, jax.core.Tracer):
+        return value
+    bound = np.asarray(value)
+    if bound.dtype.itemsize <= 4 or dtype.itemsize > 4:
+        return bound
+    with np.errstate(over="ignore"):
+        narrow = bound.astype(f"{bound.dtype.kind}4")
+    return narrow if dtype.kind == bound.dtype.kind == "f" or (narrow == bound).all() else bound
 
 
 def _box_shape(low: tuple[int, ...], high: tuple[int, ...], shape: Any) -> tuple[int, ...]:

@@ -55,3 +55,17 @@ def test_a_box_checks_its_bounds_and_shape():
     ]:
         with pytest.raises(jaxsim.InputError, match=message):
             jaxsim.Box(*arguments)
+
+
+@pytest.mark.parametrize(
+    "space", [jaxsim.Box(10, 20, (2,)), jaxsim.Box(0.1, 1e300), jaxsim.MultiDiscrete([3, 4])]
+)
+def test_bounds_serve_with_x64_on_and_then_off(space):
+    def clip(value):
+        return jax.numpy.clip(value, space.low, space.high)
+
+    value = np.full(space.shape, -5, space.dtype)
+    with jax.enable_x64():
+        wide = jax.make_jaxpr(clip)(value)
+    np.testing.assert_array_equal(jax.jit(clip)(value), np.broadcast_to(space.low, space.shape))
+    assert wide.out_avals[0].dtype == space.dtype
