@@ -3,7 +3,8 @@
 import functools
 import io
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -15,7 +16,7 @@ INK: Colour = (51, 51, 51)
 _BAR: Colour = (66, 133, 200)
 _PICTURE_SIDE, _LARGEST_CELL = 400, 32  # pixels
 _LARGEST_LETTER, _SMALLEST_LETTER, _TEXT_WIDTH = 48, 16, 800
-_BAR_ROW, _BAR_LEFT, _BAR_LENGTH = 20, 110, 230
+_BAR_ROW, _BAR_LEFT, _BAR_LENGTH, _BAR_CHARACTERS = 20, 120, 220, 30
 
 
 @functools.cache
@@ -58,18 +59,36 @@ def text_picture(text: str) -> np.ndarray:
     return np.asarray(picture)
 
 
-def bar_picture(title: Sequence[str], bars: Mapping[str, float], rows: int) -> np.ndarray:
-    """uint8 [H, W, 3]: the lines of a title, over room for `rows` labelled bars."""
-    picture = Image.new("RGB", (_PICTURE_SIDE, (len(title) + rows + 1) * _BAR_ROW), PAPER)
-    for row, line in enumerate(title):
-        write(picture, (_PICTURE_SIDE / 2, (row + 0.7) * _BAR_ROW), line, 14, anchor="mm")
-    longest = max(bars.values(), default=0) or 1
-    for row, (label, value) in enumerate(bars.items(), start=len(title) + 1):
-        y, end = row * _BAR_ROW, _BAR_LEFT + round(_BAR_LENGTH * value / longest)
-        write(picture, (_BAR_LEFT - 8, y), label, 13, anchor="rm")
-        picture.paste(_BAR, (_BAR_LEFT, y - 7, end, y + 7))
-        write(picture, (end + 6, y), figure(value), 13)
-    return np.asarray(picture)
+class Bars(NamedTuple):
+    """A bar chart: the lines of its title, and the length of each labelled bar."""
+
+    title: Sequence[str]
+    values: Mapping[str, Any]
+
+    def text(self) -> str:
+        width = max(map(len, self.values), default=0)
+        bars = (
+            f"{label:>{width}} {'#' * length} {value}"
+            for label, length, value in self._bars(_BAR_CHARACTERS)
+        )
+        return "\n".join([*self.title, *bars])
+
+    def picture(self, rows: int) -> np.ndarray:
+        """uint8 [H, W, 3], with room for `rows` bars."""
+        picture = Image.new("RGB", (_PICTURE_SIDE, (len(self.title) + rows + 1) * _BAR_ROW), PAPER)
+        for row, line in enumerate(self.title):
+            write(picture, (_PICTURE_SIDE / 2, (row + 0.7) * _BAR_ROW), line, 14, anchor="mm")
+        for row, (label, length, value) in enumerate(self._bars(_BAR_LENGTH), len(self.title) + 1):
+            y, end = row * _BAR_ROW, _BAR_LEFT + length
+            write(picture, (_BAR_LEFT - 8, y), label, 13, anchor="rm")
+            picture.paste(_BAR, (_BAR_LEFT, y - 7, end, y + 7))
+            write(picture, (end + 6, y), value, 13)
+        return np.asarray(picture)
+
+    def _bars(self, longest: int) -> Iterator[tuple[str, int, str]]:
+        most = float(max(self.values.values(), default=0)) or 1
+        for label, value in self.values.items():
+            yield label, math.ceil(longest * float(value) / most), figure(float(value))
 
 
 def figure(value: float) -> str:

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jaxsim.core.env import Agent
 from jaxsim.core.spaces import Discrete, check_member
 from jaxsim.envs.automata import planes
+from jaxsim.envs.automata.controls import ForestControls
 from jaxsim.envs.automata.forest import Forest, ForestLattice
 
 
@@ -59,6 +60,9 @@ class ForestFire(ForestLattice):
 
     def strategies(self) -> dict[str, Agent]:
         return {"watch": watch}
+
+    def controls(self) -> ForestControls:
+        return ForestControls(self)
 
 
 def watch(env: ForestFire, state: Forest, key: jax.Array) -> jax.Array:

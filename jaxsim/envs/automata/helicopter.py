@@ -40,6 +40,12 @@ class Helicopter(ForestLattice):
     start_burning: float = 0.0
     max_steps = 512
 
+    action_names = (
+        *("up-left", "up", "up-right"),
+        *("left", "hover", "right"),
+        *("down-left", "down", "down-right"),
+    )
+
     @property
     def action_space(self) -> Discrete:
         return Discrete(9)

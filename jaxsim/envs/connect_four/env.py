@@ -22,6 +22,7 @@ class ConnectFour(Env):
 
     action_space = Discrete(COLUMNS)
     observation_space = Box(0, 1, (ROWS, COLUMNS, 2), bool)
+    action_names = tuple(str(column + 1) for column in range(COLUMNS))
 
     def init(self, key: jax.Array) -> Board:
         return board.empty()

@@ -8,6 +8,7 @@ class GoRight(jaxsim.Env):
     """Five cells. Action 0 moves left, 1 moves right, and any other stays put."""
 
     action_space = jaxsim.Discrete(2)
+    action_names = ("left", "right")
     observation_space = jaxsim.Box(0, 1, (5,))
 
     def init(self, key: jax.Array) -> jax.Array:

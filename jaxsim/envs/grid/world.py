@@ -35,6 +35,7 @@ class GridWorld(Env):
 
     step_reward: ClassVar[float] = -0.1
     goal_reward: ClassVar[float] = 1.0
+    action_names = ("up", "right", "down", "left")
 
     def __post_init__(self) -> None:
         if self.max_steps is None:

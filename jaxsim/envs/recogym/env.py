@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxsim.core import spaces
+from jaxsim.core.drawing import Bars
 from jaxsim.core.env import Agent, Env
 from jaxsim.core.errors import InputError
 from jaxsim.core.pytree import PyTree, field, is_traced
@@ -25,7 +26,7 @@ _EXITS = (
     ("prob_organic_to_bandit", "prob_leave_organic"),
     ("prob_bandit_to_organic", "prob_leave_bandit"),
 )
-_DRAWN_PRODUCTS, _BAR_WIDTH = 10, 20
+_DRAWN_PRODUCTS = 10
 
 
 class State(PyTree):
@@ -208,12 +209,17 @@ class RecoGym(Env):
         }
 
     def draw_text(self, state: State) -> str:
+        return self._chart(state).text()
+
+    def draw_rgb(self, state: State) -> np.ndarray:
+        return self._chart(state).picture(_DRAWN_PRODUCTS)
+
+    def _chart(self, state: State) -> Bars:
         user, counts = state.user, np.asarray(state.view_counts)
         status = ", left" if self.terminal(state) else ""
-        lines = [f"{user.views} views, {user.ads} ads, {user.clicks} clicks{status}"]
         most_viewed = np.argsort(-counts, kind="stable")[:_DRAWN_PRODUCTS]
-        for product in most_viewed[counts[most_viewed] > 0]:
-            bar = "#" * int(np.ceil(_BAR_WIDTH * counts[product] / counts.max()))
-            mark = " (last)" if product == user.last_view else ""
-            lines.append(f"product {product:>3} {bar} {counts[product]:.0f}{mark}")
-        return "\n".join(lines)
+        bars = {
+            "(last) " * bool(product == user.last_view) + f"product {product}": counts[product]
+            for product in most_viewed[counts[most_viewed] > 0]
+        }
+        return Bars([f"{user.views} views, {user.ads} ads, {user.clicks} clicks{status}"], bars)

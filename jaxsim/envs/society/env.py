@@ -1,6 +1,6 @@
 """A society of users as an Env: a step is a round, and the agent is their recommender."""
 
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NoReturn
 
 import jax
 import jax.numpy as jnp
@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxsim.core import random, spaces
 from jaxsim.core.devices import on_cpu
+from jaxsim.core.drawing import Bars
 from jaxsim.core.env import Agent, Env
 from jaxsim.core.errors import MAX_COUNT, InputError
 from jaxsim.core.pytree import field
@@ -19,7 +20,6 @@ from jaxsim.envs.society.world import PAGE, Items
 
 MAX_USERS, MAX_ITEMS = 50_000_000, 200_000
 _CPU_CHUNK, _ACCELERATOR_CHUNK = 256, 2**16
-_BAR_WIDTH = 30
 
 
 class Society(Env):
@@ -164,7 +164,19 @@ class Society(Env):
             "oracle": recommenders.Oracle(),
         }
 
+    def controls(self) -> NoReturn:
+        raise InputError(
+            "A society's agent is its recommender, which no person can play. To be one of its "
+            "users, run examples/society_play.py, or call jaxsim.envs.society.roleplay.play."
+        )
+
     def draw_text(self, state: State) -> str:
+        return self._chart(state).text()
+
+    def draw_rgb(self, state: State) -> np.ndarray:
+        return self._chart(state).picture(len(self.genre_names))
+
+    def _chart(self, state: State) -> Bars:
         mode, item = np.asarray(state.log.mode), np.asarray(state.log.item)
         browsed, chatted, posted = np.bincount(mode[mode != NONE], minlength=3)
         watched = np.asarray(state.items.genres)[item[item != NONE]].sum(axis=0)
@@ -172,7 +184,4 @@ class Society(Env):
             f"Round {int(state.round)}, {self.num_users:,} users",
             f"{browsed:,} browsed, {chatted:,} chatted, {posted:,} posted",
         ]
-        for name, count in zip(self.genre_names, watched, strict=True):
-            bar = "#" * round(_BAR_WIDTH * count / max(watched.max(), 1))
-            lines.append(f"{name:>12} {bar} {count:,.1f}")
-        return "\n".join(lines)
+        return Bars(lines, dict(zip(self.genre_names, watched.round(1), strict=True)))

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxsim.core import random, spaces
+from jaxsim.core.controls import Controls
 from jaxsim.core.env import Agent, Env
 from jaxsim.core.errors import InputError, check_count
 from jaxsim.core.pytree import field, is_traced
@@ -130,6 +131,17 @@ class Suika(Env):
         from jaxsim.envs.suika.drawing import board_picture
 
         return board_picture(state, float(self.line))
+
+    def draw_move(self, state: State, action: Any) -> list[np.ndarray]:
+        from jaxsim.envs.suika.drawing import drop_pictures
+
+        position = action if self.continuous else action / (COLUMNS - 1)
+        return drop_pictures(state, float(self.line), position)
+
+    def controls(self) -> Controls:
+        from jaxsim.envs.suika.controls import SuikaControls
+
+        return SuikaControls(self)
 
 
 def centre(env: Suika, state: State, key: jax.Array) -> jax.Array:
