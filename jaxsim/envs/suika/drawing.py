@@ -11,7 +11,7 @@ from jaxsim.core.drawing import figure, write
 from jaxsim.envs.suika import fall, palette, rules
 from jaxsim.envs.suika.palette import Colour
 from jaxsim.envs.suika.rules import DROP_CLEARANCE, NO_FRUIT, RADII, WIDTH
-from jaxsim.envs.suika.sprites import shade, sprite
+from jaxsim.envs.suika.sprites import sprite
 from jaxsim.envs.suika.state import State, fruits_of
 
 SYMBOLS = "0123456789W"
@@ -20,6 +20,7 @@ TEXT_COLUMNS = 48
 _MARGIN, _HEADER, _NEXT_RADIUS = 12, 120, 17
 _WOOD: Colour = (196, 148, 92)
 _INK: Colour = (92, 60, 30)
+_BACK: Colour = (252, 233, 196)
 _FALLEN = 0, 0.35, 1  # the share of the way down, in each picture of a drop
 
 
@@ -96,7 +97,7 @@ def _empty_box(line: int) -> Image.Image:
     pen.rounded_rectangle((0, _HEADER - 4, width - 1, picture.height - 1), 6, _WOOD)
     inside = _MARGIN, _HEADER - 4, width - _MARGIN - 1, floor - 1
     pen.rectangle(inside, palette.BACKGROUND)
-    pen.rectangle((inside[0], _HEADER, *inside[2:]), shade(_WOOD, 0.76))
+    pen.rectangle((inside[0], _HEADER, *inside[2:]), _BACK)
     for left in range(_MARGIN + 3, width - _MARGIN, 18):
         pen.line((left, _HEADER, left + 11, _HEADER), palette.LINE, 2)
     return picture
