@@ -8,15 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from jaxsim import agents as agents
+    from jaxsim import bench as bench
     from jaxsim import envs as envs
     from jaxsim import experiments as experiments
     from jaxsim import interop as interop
     from jaxsim import learn as learn
+    from jaxsim import play as play
     from jaxsim import recommend as recommend
     from jaxsim import search as search
+    from jaxsim.agents.descriptions import describe as describe
     from jaxsim.agents.tournaments import tournament as tournament
     from jaxsim.core import random as random
     from jaxsim.core.conformance import check_env as check_env
+    from jaxsim.core.controls import Controls as Controls
     from jaxsim.core.devices import use_all_cores as use_all_cores
     from jaxsim.core.env import Env as Env
     from jaxsim.core.errors import InputError as InputError
@@ -41,16 +45,19 @@ __version__ = "0.1.0"
 
 _MODULES = {
     "agents": "agents",
+    "bench": "bench",
     "envs": "envs",
     "experiments": "experiments",
     "interop": "interop",
     "learn": "learn",
+    "play": "play",
     "random": "core.random",
     "recommend": "recommend",
     "search": "search",
 }
 _NAMES = {
     "Box": "core.spaces",
+    "Controls": "core.controls",
     "Dict": "core.spaces",
     "Discrete": "core.spaces",
     "Env": "core.env",
@@ -60,6 +67,7 @@ _NAMES = {
     "PyTree": "core.pytree",
     "VectorEnv": "core.vector",
     "check_env": "core.conformance",
+    "describe": "agents.descriptions",
     "env_names": "envs",
     "evaluate": "core.evaluation",
     "field": "core.pytree",

@@ -29,7 +29,15 @@ def evaluate(
     seed: options.Seed = 0,
     as_json: options.AsJson = False,
 ) -> None:
-    """Play whole episodes, and print each agent's mean score with its 95% interval."""
+    """Score agents over whole episodes, on the same luck.
+
+    Prints each agent's mean score with its 95% interval. `jaxsim list` names the agents.
+
+    \b
+    Examples:
+      jaxsim evaluate suika --agent random --agent greedy --episodes 16
+      jaxsim evaluate four_rooms --agent four_rooms.jaxsim --set slip=0.1 --json
+    """
     import jax
 
     env = options.make_env(env_name, settings)
@@ -65,12 +73,7 @@ def _summary(result: "Evaluation") -> dict[str, Any]:
 
 
 def _print_table(records: list[dict[str, Any]], step: str) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-
-    table = Table(box=box.SIMPLE_HEAD)
-    table.add_column("Agent", overflow="fold")
+    table = options.table("Agent")
     for heading in "Episodes", "Mean score", "95% interval", f"Mean {step}s", f"{step}s/s":
         table.add_column(heading.capitalize(), justify="right", overflow="fold")
     for record in records:
@@ -84,7 +87,7 @@ def _print_table(records: list[dict[str, Any]], step: str) -> None:
             f"{record['mean_length']:,.1f}",
             f"{record['steps_per_second']:,.0f}",
         )
-    Console(markup=False, emoji=False, highlight=False).print(table)
+    options.show(table)
 
 
 def _decimal_places(width: float) -> int:

@@ -2,6 +2,7 @@
 
 import enum
 import math
+import sys
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -11,6 +12,7 @@ import typer
 import jaxsim
 from jaxsim.cli import options
 from jaxsim.core.errors import InputError
+from jaxsim.core.extras import MissingExtraError, require
 
 if TYPE_CHECKING:
     from jaxsim.core.env import Env
@@ -54,29 +56,39 @@ def train(
     seed: options.Seed = 0,
     as_json: options.AsJson = False,
 ) -> None:
-    """Train an agent, save it, and plot its learning curve."""
+    """Train an agent, save it, and plot its learning curve.
+
+    Without Matplotlib, which the `plot` extra installs, the curve is left out.
+
+    \b
+    Examples:
+      jaxsim train four_rooms --steps 200000
+      jaxsim train connect_four --with entropy_weight=0.05 --checkpoint progress.jaxsim
+      jaxsim train maze --trainer clone --teacher shortest_path --out student.jaxsim
+    """
     import jax
 
     env = options.make_env(env_name, settings)
     trainer = _trainer(method, env, steps, teacher, start, options.parse_settings(tuning))
-    out, plot = _places(env_name, out, plot, checkpoint)
+    out, plot = _places(options.file_stem(env_name), out, plot, checkpoint)
     began = time.perf_counter()
     run = trainer.train(env, jax.random.key(seed), checkpoint=checkpoint)
     seconds = time.perf_counter() - began
     jaxsim.save(out, run.agent)
-    jaxsim.learn.plot_history(run.history, plot, f"{type(trainer).__name__} on {env_name}")
+    if plot:
+        jaxsim.learn.plot_history(run.history, plot, f"{type(trainer).__name__} on {env_name}")
 
     figures = {name: _latest(run.history[name]) for name in _REPORTED if name in run.history}
     if as_json:
         about = {"env": env_name, "trainer": method.value, "seed": seed, "seconds": seconds}
-        options.print_json(about | figures | {"agent": str(out), "plot": str(plot)})
+        options.print_json(about | figures | {"agent": str(out), "plot": plot and str(plot)})
         return
     print(f"Trained in {seconds:,.1f} s. At the end:")
     for name, figure in figures.items():
         if math.isfinite(figure):
             digits = ",.0f" if abs(figure) >= 1000 else ".4g"
             print(f"  {name.replace('_', ' '):<20}{figure:{digits}}")
-    print(f"Saved the agent to {out}, and its curve to {plot}.")
+    print(f"Saved the agent to {out}{f', and its curve to {plot}' if plot else ''}.")
 
 
 def _trainer(
@@ -107,23 +119,35 @@ def _trainer(
 
 
 def _places(
-    env_name: str, out: Path | None, plot: Path | None, checkpoint: Path | None
-) -> tuple[Path, Path]:
+    stem: str, out: Path | None, plot: Path | None, checkpoint: Path | None
+) -> tuple[Path, Path | None]:
     """Checked now, so that a long run is not lost to a slip in a path."""
     from jaxsim.core.files import check_writable
     from jaxsim.learn.curves import picture_format
 
     named = out is not None
-    out = check_writable(out or f"{env_name}.jaxsim")
-    unasked = [] if named else [out, *([] if plot else [out.with_suffix(".png")])]
-    if taken := [path for path in unasked if path.exists()]:
+    out = check_writable(out or f"{stem}.jaxsim")
+    unasked = [out]
+    if plot is None and _can_plot():
+        plot = out.with_suffix(".png")
+        unasked.append(plot)
+    if not named and (taken := [path for path in unasked if path.exists()]):
         raise InputError(f"{taken[0]} exists. Pass --out with a new name, or {out} to replace it.")
-    plot = plot or out.with_suffix(".png")
-    picture_format(plot)
+    if plot:
+        picture_format(plot)
     places = [path.expanduser().resolve() for path in (out, plot, checkpoint) if path]
     if len(set(places)) < len(places):
         raise InputError("--out, --plot and --checkpoint must each name a different file.")
     return out, plot
+
+
+def _can_plot() -> bool:
+    try:
+        require("plot", "Drawing the learning curve")
+    except MissingExtraError as error:
+        print(f"{error} Training goes on without it.", file=sys.stderr)
+        return False
+    return True
 
 
 def _latest(column: Any) -> Any:

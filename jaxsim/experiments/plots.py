@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from jaxsim.core.errors import InputError
+from jaxsim.core.extras import require
 from jaxsim.experiments.summaries import axes_of, check_columns, is_curve, summarise
 
 if TYPE_CHECKING:
@@ -98,6 +99,7 @@ def _check_scalar(table: pd.DataFrame, axes: list[str], result: str) -> None:
 
 
 def _canvas(axes: "Axes | None", x: str, y: str) -> "Axes":
+    require("plot", "Plotting a sweep")
     from matplotlib.figure import Figure
 
     axes = axes or Figure(figsize=(6.4, 4), layout="constrained").subplots()

@@ -7,6 +7,7 @@ import numpy as np
 
 from jaxsim.core.atomic import atomic_path
 from jaxsim.core.errors import InputError, unknown_name
+from jaxsim.core.extras import require
 from jaxsim.core.files import Place, check_writable
 
 _PANELS = (
@@ -18,6 +19,7 @@ _COLUMNS = 2
 
 def picture_format(path: Place) -> str:
     """The format that the path's ending names, if a plot can be written there."""
+    require("plot", "Drawing a plot")
     from matplotlib.backend_bases import FigureCanvasBase
 
     ending, known = check_writable(path).suffix[1:].lower(), FigureCanvasBase.filetypes
@@ -28,6 +30,7 @@ def picture_format(path: Place) -> str:
 
 def plot_history(history: Mapping[str, Any], path: Place | None = None, title: str = "") -> Any:
     """A Matplotlib figure with a panel for each main figure, also written to `path` if given."""
+    require("plot", "plot_history")
     from matplotlib.figure import Figure
 
     across = "steps" if "steps" in history else "epoch"

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from jaxsim.core.errors import InputError
+from jaxsim.core.extras import require
 from jaxsim.recommend.online import ClickRate
 
 if TYPE_CHECKING:
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 def plot_intervals(table: pd.DataFrame) -> "Figure":
     """Draw the table from `compare_agents`, with the best agent on top."""
+    require("plot", "plot_intervals")
     from matplotlib import pyplot, ticker
 
     if not isinstance(table, pd.DataFrame) or not {*ClickRate._fields, "oracle"} <= set(table):

@@ -1,3 +1,4 @@
+import functools
 import json
 import os
 import subprocess
@@ -6,21 +7,12 @@ import sys
 import pytest
 
 import jaxsim
-from jaxsim.cli import main, options
+from jaxsim.cli import options
 
 
 @pytest.fixture
-def command(monkeypatch, capsys):
-    """Run in this process, with JAX as the tests have set it up."""
-    monkeypatch.setattr(options, "start_jax", lambda: None)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["jaxsim", "evaluate", *arguments])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
+def command(cli):
+    return functools.partial(cli, "evaluate")
 
 
 def test_the_main_job_prints_scores_and_keeps_a_compilation_cache(tmp_path):

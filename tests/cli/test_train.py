@@ -5,13 +5,9 @@ from PIL import Image
 from typer.testing import CliRunner
 
 import jaxsim
-from jaxsim.cli import app, options
+from jaxsim.cli import app
 
-
-@pytest.fixture(autouse=True)
-def in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(options, "start_jax", lambda: None)
+pytestmark = pytest.mark.usefixtures("cli")
 
 
 def run(command):
@@ -60,6 +56,15 @@ def test_mistakes_are_refused_before_training(arguments, message, tmp_path):
     with pytest.raises(jaxsim.InputError, match=message):
         run(f"train go_right --steps 2000000000 {arguments}")
     assert not list(tmp_path.iterdir())
+
+
+def test_without_matplotlib_only_the_curve_is_left_out(cli, tmp_path, no_matplotlib, own_env):
+    command = ["train", "slope:Slope", "--trainer=td", "--with=table=16", "--steps=1", "--json"]
+    status, _, err = cli(*command, "--plot", "curve.png")
+    assert (status, "pip install matplotlib" in err, [*tmp_path.glob("*.jaxsim")]) == (2, True, [])
+    status, out, err = cli(*command)
+    assert (status, "pip install matplotlib" in err, json.loads(out)["plot"]) == (0, True, None)
+    assert isinstance(jaxsim.load("Slope.jaxsim"), jaxsim.search.Lookahead)
 
 
 def test_a_searcher_with_no_value_is_nothing_to_start_from():
