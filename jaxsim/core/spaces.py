@@ -26,9 +26,11 @@ class Discrete:
 
     @property
     def high(self) -> int:
+        """The largest member."""
         return self.n - 1
 
     def sample(self, key: jax.Array) -> jax.Array:
+        """A uniform draw."""
         return random.randint(key, self.n)
 
 
@@ -47,6 +49,7 @@ class MultiDiscrete:
         self.high = self.nvec - 1
 
     def sample(self, key: jax.Array) -> jax.Array:
+        """A uniform draw of each entry."""
         return random.randint(key, self.nvec, self.shape)
 
     def __eq__(self, other: object) -> bool:
@@ -134,6 +137,7 @@ class Dict(dict[str, Any]):
     """Named spaces. A plain dict serves as well, but has no `sample` method."""
 
     def sample(self, key: jax.Array) -> dict[str, Any]:
+        """A draw from each part."""
         return {
             name: sample(self[name], random.fold_in(key, index))
             for index, name in enumerate(sorted(self))

@@ -39,6 +39,7 @@ class Demonstrations(PyTree):
 
     @property
     def moves(self) -> int:
+        """How many moves it holds, over all lanes."""
         return self.actions.shape[0] * self.actions.shape[1]
 
     def first(self, moves: int) -> Self:

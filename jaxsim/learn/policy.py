@@ -38,6 +38,7 @@ class Policy(PyTree):
     def untrained(
         cls, env: Env, key: jax.Array, network: Any = None, scale_observations: bool = True
     ) -> Self:
+        """A policy for this env with new weights. `network` is as in `PPO`."""
         seen, actions = env.observation_space, env.action_space
         return cls(
             network=networks.build(

@@ -63,6 +63,7 @@ class AfterstateValue(_Estimator):
     features: Callable[[Any, Any], Any] | None = None
 
     def inputs(self, env: Env, afterstate: Any) -> Any:
+        """What the network reads: the `features`, or else the observation."""
         return env.observe(afterstate) if self.features is None else self.features(env, afterstate)
 
     def __call__(self, env: Env, afterstate: Any) -> jax.Array:
