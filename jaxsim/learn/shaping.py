@@ -37,6 +37,7 @@ class Wrapper(Env):
         return getattr(self.env, name)
 
     def overrides(self, method: str) -> bool:
+        """Whether the wrapped env has its own method of this name."""
         return overrides(self.env, method)
 
     @property

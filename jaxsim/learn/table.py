@@ -32,6 +32,7 @@ class Table(PyTree):
 
     @classmethod
     def empty(cls, env: Env, size: int, features: Callable[[Any, Any], Any] | None = None) -> Self:
+        """A table of `size` slots that holds no position yet."""
         return cls(
             keys=jnp.zeros((size, 2), jnp.uint32),
             values=jnp.zeros(size, jnp.float32),
@@ -55,6 +56,7 @@ class Table(PyTree):
         return _hash(env.position_key(afterstate) if hasattr(env, "position_key") else afterstate)
 
     def predict(self, key: jax.Array) -> jax.Array:
+        """The value kept under a position's key, or 0."""
         slot, held = self._find(key)
         return jnp.where(held, self.values[slot], 0)
 

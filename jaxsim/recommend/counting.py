@@ -16,6 +16,7 @@ class Popularity(PyTree):
     """Draws products in proportion to all the views in the logs, or uniformly if there are none."""
 
     def fit(self, env: RecoGym, logs: pd.DataFrame) -> Proportional:
+        """The agent that these logs give."""
         views = Histories(env, logs).popularity
         counts = views if views.any() else np.ones_like(views)
         return Proportional(bounds=jnp.int32(np.cumsum(np.append(0, counts))))
@@ -28,6 +29,7 @@ class OrganicCount(PyTree):
     """
 
     def fit(self, env: RecoGym, logs: pd.DataFrame) -> ByLastView:
+        """The agent that these logs give."""
         seen = Histories(env, logs)
         together = (seen.runs.T @ seen.runs).tocoo()
         ads = np.full(seen.products + 1, seen.popularity.argmax())
@@ -40,6 +42,7 @@ class BanditCount(PyTree):
     """Shows the ad with the highest (clicks + 1) / (shows + 2) after the user's last view."""
 
     def fit(self, env: RecoGym, logs: pd.DataFrame) -> ByLastView:
+        """The agent that these logs give."""
         seen = Histories(env, logs)
         last_view = seen.last_view[seen.context] % (seen.products + 1)
         rows, actions, shows, clicks = tally(last_view, seen.action, seen.click)

@@ -23,6 +23,7 @@ class BanditMF(PyTree):
     seed: int = field(0, low=0)  # of the starting embeddings
 
     def fit(self, env: RecoGym, logs: pd.DataFrame) -> ByLastView:
+        """The agent that these logs give."""
         seen = Histories(env, logs)
         seen.require_ads("BanditMF")
         views, view = np.unique(seen.last_view[seen.context], return_inverse=True)

@@ -151,6 +151,7 @@ class LogisticRegression(_Linear):
     """
 
     def fit(self, env: RecoGym, logs: pd.DataFrame) -> LinearPolicy:
+        """The agent that these logs give."""
         seen, features = self._read(env, logs)
         model = ClickModel(seen, features, slice(None), self.penalty)
         return features.policy(seen, model.table, greedy=True)
@@ -165,6 +166,7 @@ class IPSPolicy(_Linear):
     greedy: bool = True
 
     def fit(self, env: RecoGym, logs: pd.DataFrame) -> LinearPolicy:
+        """The agent that these logs give."""
         seen, features = self._read(env, logs)
         clicked = (seen.click == 1) & (features.slot < features.slots - 1)
         shares, importance = features.shares[seen.context[clicked]], 1 / seen.ps[clicked, None]

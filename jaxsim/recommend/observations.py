@@ -21,9 +21,11 @@ class DefaultContext:
         self.current_time, self.current_user_id = current_time, current_user_id
 
     def time(self) -> float:
+        """The time of the event."""
         return self.current_time
 
     def user(self) -> int:
+        """The user's number."""
         return self.current_user_id
 
 
@@ -31,6 +33,7 @@ class OrganicSessions(list[dict[str, Any]]):
     """Views, each a dict of the time `t`, the user `u` and the product `v`."""
 
     def next(self, context: DefaultContext, product: int) -> None:
+        """Add a view of this product."""
         self.append({"t": context.time(), "u": context.user(), "z": "pageview", "v": product})
 
 
@@ -41,9 +44,11 @@ class Observation:
         self.current_context, self.current_sessions = context, sessions
 
     def context(self) -> DefaultContext:
+        """The time and the user."""
         return self.current_context
 
     def sessions(self) -> OrganicSessions:
+        """The views since the last ad."""
         return self.current_sessions
 
 
@@ -54,6 +59,7 @@ class Agent:
         self.config = config
 
     def act(self, observation: Observation, reward: int | None, done: bool) -> dict[str, Any]:
+        """The time and user of an action. A subclass adds the ad, "a", and its chance, "ps"."""
         return {"t": observation.context().time(), "u": observation.context().user()}
 
     def train(self, observation: Observation, action: Any, reward: Any, done: bool = False) -> None:

@@ -98,6 +98,7 @@ class EpsilonGreedy(PyTree):
         return sees_state(self.agent)
 
     def fit(self, env: RecoGym, logs: pd.DataFrame) -> "EpsilonGreedy":
+        """The same exploration, around its agent fitted to these logs."""
         return self.replace(agent=self.agent.fit(env, logs)) if learns(self.agent) else self
 
     def check(self, env: Env) -> None:

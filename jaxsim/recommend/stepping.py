@@ -64,6 +64,7 @@ class Stepper:
 
     @property
     def awaits_ad(self) -> bool:
+        """Whether the user is now somewhere that an ad can be shown."""
         return self._phase == BANDIT
 
     def reset(self, user_id: int = 0) -> None:

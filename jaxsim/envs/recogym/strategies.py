@@ -13,6 +13,7 @@ class Deterministic(PyTree):
     """A recommender that always makes the same choice in the same state."""
 
     def choice(self, env: Any, state: Any) -> jax.Array:
+        """The product to show."""
         raise NotImplementedError
 
     def __call__(self, env: Any, state: Any, key: jax.Array) -> jax.Array:

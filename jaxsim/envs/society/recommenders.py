@@ -89,6 +89,8 @@ class Oracle(PyTree):
 
 
 class Factors(PyTree):
+    """The vectors that `Factorisation` learns."""
+
     users: jax.Array  # float32 [N, width]
     items: jax.Array  # float32 [M, width]
     genres: jax.Array  # float32 [G, width]; zero without features

@@ -42,6 +42,8 @@ class History(PyTree):
 
 
 class State(PyTree):
+    """A whole world: its items, its users, their friends and memories, and the last round."""
+
     items: Items
     profile: Profile
     graph: Graph
