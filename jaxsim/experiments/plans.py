@@ -11,12 +11,13 @@ import jax
 import numpy as np
 import pandas as pd
 
-from jaxsim import envs
 from jaxsim.core import settings
+from jaxsim.core.env import Env
 from jaxsim.core.errors import InputError, check_count, unknown_name
 from jaxsim.core.files import Place
+from jaxsim.experiments.programs import trace
 from jaxsim.experiments.sampling import LogUniform, Uniform, sample
-from jaxsim.experiments.scoring import AGENT, TRAINERS, Scoring, static_fields
+from jaxsim.experiments.scoring import AGENT, TRAINERS, Scoring, class_of, static_fields
 from jaxsim.experiments.sweeps import sweep
 from jaxsim.experiments.trials import Points, Trials
 
@@ -45,9 +46,26 @@ class Plan:
         given = {"seeds": self.seeds, "static": self.static, "out": self.out} | options
         return sweep(self.trial, self.points, jax.random.key(self.key), **given)  # type: ignore[arg-type]
 
+    def results(self) -> list[str]:
+        """The names of the table's results, found by tracing a trial and running none."""
+        return list(trace(self.trial, Trials.of(self.points, 1, ()).point(0), {}).results)
 
-def read_plan(path: Place) -> Plan:
-    """Read and check a sweep's file. Paths in it start from the file's own folder."""
+
+def read_plan(
+    path: Place,
+    *,
+    env: str | type[Env] | Env | None = None,
+    settings: Mapping[str, Any] | None = None,
+    key: int | None = None,
+) -> Plan:
+    """Read and check a sweep's file. Paths in it start from the file's own folder.
+
+    Args:
+        path: The TOML file.
+        env: In place of the file's. A file never runs code, so your own env is given here.
+        settings: Fixed settings of the env, over those of the file.
+        key: In place of the file's.
+    """
     path = Path(path).expanduser()
     if path.stat().st_size > MOST_BYTES:
         raise InputError(f"{path} is over {MOST_BYTES // 2**20} MB. Use jaxsim.sweep from Python.")
@@ -58,6 +76,10 @@ def read_plan(path: Place) -> Plan:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
     with _at(str(path)):
+        _check_kinds(written)
+        written |= {name: new for name, new in (("env", env), ("key", key)) if new is not None}
+        if settings:
+            written["settings"] = {**written.get("settings", {}), **settings}
         return _plan(written, path)
 
 
@@ -105,7 +127,7 @@ def _plan(written: dict[str, Any], path: Path) -> Plan:
     )
 
 
-def _check_keys(written: dict[str, Any]) -> None:
+def _check_kinds(written: dict[str, Any]) -> None:
     for name, value in written.items():
         if name not in _KEYS:
             raise unknown_name("key", name, _KEYS)
@@ -113,6 +135,14 @@ def _check_keys(written: dict[str, Any]) -> None:
             settings.checked(name, value, str, True)
         if name in _TABLES and not isinstance(value, dict):
             raise InputError(f"{name} must be a table, under the heading [{name}].")
+
+
+def _check_keys(written: dict[str, Any]) -> None:
+    if isinstance(written.get("env"), str) and ":" in written["env"]:
+        raise InputError(
+            f"env is {written['env']!r}, but a file never runs code. Name your own environment "
+            "with --env on the command line, or pass it to read_plan as env=."
+        )
     for name in _TABLES:
         for inner in written.get(name, ()):
             if inner in _KEYS and (name, inner) != ("axes", AGENT) and not _has(written, inner):
@@ -130,8 +160,8 @@ def _check_keys(written: dict[str, Any]) -> None:
 def _has(written: dict[str, Any], setting: str) -> bool:
     """Whether the env or the trainer has a setting of this name, as Suika has `points`."""
     owners: list[Any] = [TRAINERS.get(written.get("trainer", "").lower())]
-    if written.get("env") in envs.env_names():
-        owners.append(envs.env_class(written["env"]))
+    with contextlib.suppress(InputError):  # An unknown env is reported later.
+        owners.append(class_of(written.get("env", "")))
     return any(setting in static_fields(owner) for owner in owners if owner)
 
 

@@ -29,7 +29,7 @@ _CURVES = ("steps", "epoch", "return", "match")
 class Scoring:
     """Called as a trial. Each axis is `agent`, or a setting of the env or else of the trainer."""
 
-    env: str
+    env: str | type[Env] | Env  # a name, a class, or an instance to change
     settings: Mapping[str, Any]
     agent: str
     trainer: str | None
@@ -58,7 +58,8 @@ class Scoring:
     def build(self, point: Mapping[str, Any]) -> tuple[Env, Agent | Trainer]:
         """With plain numbers, this also checks them."""
         own = self.env_settings()
-        env = envs.make(self.env, **{**self.settings, **{n: point[n] for n in point if n in own}})
+        settings = {**self.settings, **{name: point[name] for name in point if name in own}}
+        env = (self.env.replace if isinstance(self.env, Env) else class_of(self.env))(**settings)
         if self.trainer is None:
             return env, self._agent(point.get(AGENT, self.agent), env)
         training = {**self.training, **{name: point[name] for name in point if name not in own}}
@@ -68,7 +69,7 @@ class Scoring:
 
     def env_settings(self) -> dict[str, bool]:
         """Whether each is static."""
-        return static_fields(envs.env_class(self.env))
+        return static_fields(class_of(self.env))
 
     def axes(self) -> dict[str, bool]:
         """The names that can be swept, and whether each is static."""
@@ -82,6 +83,12 @@ class Scoring:
         )
         check_agent(env, agent)
         return agent
+
+
+def class_of(env: str | type[Env] | Env) -> type[Env]:
+    if isinstance(env, Env):
+        return type(env)
+    return env if isinstance(env, type) and issubclass(env, Env) else envs.env_class(env)
 
 
 def static_fields(kind: type[PyTree]) -> dict[str, bool]:
