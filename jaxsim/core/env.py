@@ -35,10 +35,12 @@ class Env(PyTree):
 
     @property
     def action_space(self) -> spaces.Space:
+        """The actions: a `Discrete`, `MultiDiscrete`, `Box` or dict of them."""
         raise self._missing("action_space")
 
     @property
     def observation_space(self) -> spaces.Space:
+        """The space that `observe` stays within."""
         raise self._missing("observation_space")
 
     def init(self, key: jax.Array) -> Any:

@@ -14,6 +14,7 @@ from jaxsim.core.controls import Controls
 from jaxsim.core.drawing import INK, PAPER, Colour, figure
 from jaxsim.core.env import Env
 from jaxsim.core.errors import InputError
+from jaxsim.play import foresight
 from jaxsim.play.game import Game, Moment
 from jaxsim.search import Lookahead, Searcher
 
@@ -39,6 +40,9 @@ def searcher_for(env: Env, agent: Any) -> Searcher:
 def candidates_picture(game: Game, moment: Moment) -> Image.Image:
     """A small afterstate for each legal action, with its points. The one taken is framed."""
     env, searcher = game.env, searcher_for(game.env, game.agent)
+    if foresight.suits(env, searcher, moment.state):
+        lanes = jax.tree.map(lambda leaf: np.asarray(leaf)[None], moment.state)
+        searcher = foresight.Informed.of(searcher, foresight.try_all(env, lanes))
     key = jax.random.key(0) if game.key is None else game.key
     place = np.uint32(game.episode), np.uint32(moment.step)
     actions, allowed, (afterstates, rewards, worths, lost) = jax.device_get(

@@ -4,11 +4,9 @@ from collections.abc import Iterable
 from typing import Any, Final, Literal, NamedTuple, TypeAlias
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from jaxsim.agents.baselines import Random
-from jaxsim.core import batch as batches
 from jaxsim.core import cost, random, spaces
 from jaxsim.core.actor import Actor, Memory, check_agent
 from jaxsim.core.batch import Batch
@@ -17,6 +15,7 @@ from jaxsim.core.errors import InputError, check_count
 from jaxsim.core.evaluation import ENDLESS_STEPS
 from jaxsim.core.matches import _Seated, check_two_players
 from jaxsim.core.progress import progress_bar
+from jaxsim.play import foresight, lane
 from jaxsim.play.game import Game, Moment
 
 HUMAN: Final = "human"
@@ -77,10 +76,11 @@ class Session:
         limit = env.max_steps if max_steps is None else check_count("max_steps", max_steps)
         self.max_steps = limit or ENDLESS_STEPS
 
-        batch, status = _start(env, key, np.uint32(episode))
-        memory = _recall(self._actor, batch) if self._actor.remembers else []
+        batch, status = lane.start(env, key, np.uint32(episode))
+        memory = lane.recall(self._actor, batch) if self._actor.remembers else []
         self._now = _Now(batch, memory, 0, *np.asarray(status).tolist())
-        action_bytes = cost.size_in_bytes(jax.eval_shape(_any_action, env, key))
+        self._foresees = foresight.suits(env, seated, batch.state)
+        action_bytes = cost.size_in_bytes(lane.action_shape(env))
         fitting = _KEPT_BYTES // (cost.size_in_bytes(batch.state) + action_bytes)
         self._keep, self._stride = max(min(check_count("keep", keep), fitting), 1), 1
         self._moments: list[Moment] = []
@@ -94,7 +94,7 @@ class Session:
     @property
     def now(self) -> Moment:
         """The steps, the state and the score so far."""
-        state, score = _only((self._now.batch.state, self._now.batch.returns))
+        state, score = lane.only((self._now.batch.state, self._now.batch.returns))
         return Moment(self._now.step, state, float(score))
 
     @property
@@ -126,11 +126,16 @@ class Session:
         if action is None and self.waiting:
             raise InputError("A person is to move, so step needs their action.")
         batch, memory, step, *_ = self._now
-        actions = _choose(self._actor, memory, batch) if action is None else self._checked(action)
-        after, reward, status = _advance(self.env, batch, actions)
+        if action is None and self._foresees:
+            tried = foresight.try_all(self.env, batch.state)
+            actions, after, reward, status = lane.choose_and_advance(self._actor, batch, tried)
+        else:
+            given = action is not None
+            actions = self._checked(action) if given else lane.choose(self._actor, memory, batch)
+            after, reward, status = lane.advance(self.env, batch, actions)
         if self._actor.remembers:
-            memory = _learn(self._actor, memory, batch, actions, reward, after.state)
-        action, following = _only(actions), np.asarray(status).tolist()
+            memory = lane.learn(self._actor, memory, batch, actions, reward, after.state)
+        action, following = lane.only(actions), np.asarray(status).tolist()
         self._note(step, action)
         # One assignment, so that Ctrl-C leaves the game either before this step or after it.
         self._now = _Now(after, memory, step + 1, *following)
@@ -165,10 +170,10 @@ class Session:
         action = spaces.with_arrays(space, action)
         spaces.check_member(space, action, "action")
         if isinstance(space, spaces.Discrete):
-            if not np.asarray(_legal(self.env, self._now.batch))[0, int(action)]:
+            if not np.asarray(lane.legal(self.env, self._now.batch))[0, int(action)]:
                 raise InputError(f"{self.env.controls().name(action)} is not a legal move here.")
             return np.array([action], np.int32)
-        like = jax.eval_shape(_any_action, self.env, self._key)
+        like = lane.action_shape(self.env)
         return jax.tree.map(lambda given, like: np.array([given], like.dtype), action, like)
 
     def _note(self, step: int, action: Any) -> None:
@@ -208,39 +213,3 @@ def _seat(env: Env, player: Player) -> Any:
     agent: Any = Random() if _is_human(player) else player
     check_agent(env, agent)
     return agent
-
-
-def _only(lanes: Any) -> Any:
-    """The one lane, on the host."""
-    return jax.tree.map(lambda leaf: np.asarray(leaf)[0], lanes)
-
-
-def _any_action(env: Env, key: jax.Array) -> Any:
-    return spaces.sample(env.action_space, key)
-
-
-def _status(env: Env, batch: Batch) -> jax.Array:
-    """int32 [2]: whether the game has ended, and who moves."""
-    flags = batches.finished(env, batch), jax.vmap(env.player)(batch.state)
-    return jnp.concatenate(flags, dtype=jnp.int32)
-
-
-# The env's programs are apart from the agent's, so that agents side by side compile them once.
-@jax.jit
-def _start(env: Env, key: jax.Array, episode: jax.Array) -> tuple[Batch, jax.Array]:
-    batch = batches.start(env, batches.seed_from(key), episode[None])
-    return batch, _status(env, batch)
-
-
-@jax.jit
-def _advance(env: Env, batch: Batch, actions: Any) -> tuple[Batch, jax.Array, jax.Array]:
-    after, reward = batches.advance(env, batch, actions)
-    return after, reward, _status(env, after)
-
-
-@jax.jit
-def _legal(env: Env, batch: Batch) -> jax.Array | None:
-    return jax.vmap(env.legal)(batch.state)
-
-
-_recall, _choose, _learn = map(jax.jit, (Actor.start, Actor.act, Actor.update))
