@@ -1,45 +1,48 @@
-"""Time jaxsim beside its peers, on whichever device JAX finds. Peers need `--group peers`."""
+"""Time all of `jaxsim bench --all` beside the peers, on whichever device JAX finds.
+
+Each result goes to the file as it comes. `python -m benchmarks.report` reads such files.
+"""
 
 import argparse
+import dataclasses
 import json
-import os
-import pkgutil
-from importlib import import_module
+from importlib import metadata
 from pathlib import Path
 
-from rich.console import Console
+from benchmarks import peers, report
+from jaxsim import bench
+from jaxsim.bench import tables
 
-import jaxsim
-from benchmarks import suites
+_PEER_PACKAGES = "gymnax", "pgx", "pymunk", "rejax"
 
 
 def main() -> None:
-    names = sorted(module.name for module in pkgutil.iter_modules(suites.__path__))
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("suites", nargs="*", help=f"default: all of {', '.join(names)}")
-    parser.add_argument("--cores", type=int, default=1, help="how many to pin to (default: 1)")
-    parser.add_argument("--json", type=Path, help="also write the results to this file")
-    parser.add_argument("--cpu-time", action="store_true", help="show rates by CPU time")
+    parser.add_argument("subjects", nargs="*", help=f"default: {' '.join(bench.subjects())}")
+    parser.add_argument("--out", type=Path, default=Path("results.jsonl"), help="is added to")
+    parser.add_argument("--cores", type=int, help="to pin to (default: 1, or all beside a GPU)")
+    parser.add_argument("--seconds", type=float, default=1.0, help="to time each case for")
+    parser.add_argument("--match", default="", help='only where "work interface batch" has this')
     options = parser.parse_args()
-    if unknown := set(options.suites) - set(names):
-        parser.error(f"no suite is called {unknown.pop()!r}; choose from {', '.join(names)}")
-    if options.cores < 1:
-        parser.error("--cores must be at least 1")
+    if unknown := set(options.subjects) - set(bench.subjects()):
+        parser.error(f"no subject is called {unknown.pop()!r}")
 
-    # Before JAX starts, since it sizes its thread pools to the cores that it finds.
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.cores])
-    jaxsim.use_all_cores()
-    from benchmarks import report
-
-    console, results = Console(width=160), []
-    for name in options.suites or names:
-        with Console(stderr=True).status(name, refresh_per_second=1):
-            results += import_module(f"benchmarks.suites.{name}").run()
-        if options.json:
-            options.json.write_text(json.dumps(report.as_json(results), indent=2) + "\n")
-    console.print(report.machine())
-    console.print(report.as_table(results, "per_cpu_second" if options.cpu_time else "per_second"))
+    accelerator = bench.machine()["platform"] != "cpu"
+    cores = options.cores or (None if accelerator else 1)
+    machine = bench.machine(cores)
+    machine["versions"] |= {name: metadata.version(name) for name in _PEER_PACKAGES}
+    cases = []
+    for subject in options.subjects or bench.subjects():
+        own = bench.cases(subject, everything=True, accelerator=accelerator)
+        # A peer runs next to the cases that it is compared with.
+        cases += sorted([*peers.cases(subject, accelerator), *own], key=lambda c: (c.work, c.batch))
+    cases = [c for c in cases if options.match in f"{c.work} {c.interface} {c.batch}"]
+    with options.out.open("a") as file:
+        print(json.dumps({"machine": machine}), file=file, flush=True)
+        for result in bench.run(cases, seconds=options.seconds, cores=cores):
+            print(json.dumps(dataclasses.asdict(result)), file=file, flush=True)
+            print(*tables.cells(result), result.error or "", sep=" | ", flush=True)
+    print(report.gaps(report.read([options.out])))
 
 
 if __name__ == "__main__":

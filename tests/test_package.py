@@ -9,7 +9,7 @@ import pytest
 import jaxsim
 
 ROOT = Path(__file__).parents[1]
-LAYERS = [{"core"}, {"envs", "search", "learn"}, {"agents", "recommend", "experiments"}, {"cli"}]
+LAYERS = [{"core"}, {"envs", "search", "learn"}, {"agents", "recommend", "experiments"}, {"bench"}, {"cli"}]
 
 
 def test_importing_loads_nothing_heavy():

@@ -19,9 +19,12 @@ def _uv(*arguments: str | Path) -> None:
     subprocess.run(["uv", "--quiet", "--no-config", *arguments], check=True)
 
 
-def time_original(work: str, products: int, users: int) -> tuple[float, float]:
-    """Units a second, by the wall and by CPU time: events for "logs", users for "test_agent"."""
-    import platformdirs  # The original's environment, which also runs this file, lacks it.
+def time_original(work: str, products: int, users: int, _timer: object) -> object:
+    """The `Rate` of events for "logs", or of users for "test_agent"."""
+    # The original's environment, which also runs this file, lacks these.
+    import platformdirs
+
+    from jaxsim.bench.timing import Rate
 
     home = platformdirs.user_cache_path("jaxsim-peers") / "recogym-0.1.3.0"
     ready = home / "ready"
@@ -36,8 +39,7 @@ def time_original(work: str, products: int, users: int) -> tuple[float, float]:
     child = subprocess.run(command, env=variables, capture_output=True, text=True)
     if child.returncode:
         raise RuntimeError(f"The original RecoGym failed:\n{child.stderr}")
-    wall, cpu = json.loads(child.stdout.splitlines()[-1])
-    return wall, cpu
+    return Rate(*json.loads(child.stdout.splitlines()[-1]))
 
 
 def last_view_agent(base: type, config: object) -> object:

@@ -1,6 +1,6 @@
 """PPO beside rejax's on FourRooms: training steps a second, and time to learn.
 
-`python -m benchmarks.suites.ppo` repeats the tuning: both try the same grid on the same seeds,
+`python -m benchmarks.solving` repeats the tuning: both try the same grid on the same seeds,
 and each keeps the settings with its shortest median time. The suite times those on other seeds.
 """
 
@@ -11,20 +11,21 @@ import math
 import statistics
 import time
 import warnings
-from collections.abc import Iterator
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 
 import jaxsim
-from benchmarks.timing import Comparison, Rate, time_compiled_calls, time_loop
+from jaxsim.bench.pipelines import steps_an_iteration
+from jaxsim.bench.timing import Rate, Timer
 from jaxsim.learn import PPO
 from jaxsim.learn.parallel import Team
 
 MOST_STEPS, EPISODES, SHARE_OF_BEST = 100_000, 256, 0.95
 TUNING_SEEDS, TIMING_SEEDS = range(5), range(100, 121)
-ROOMS = jaxsim.make("four_rooms")
+WORK = "PPO, solving four_rooms"
+rooms = functools.partial(jaxsim.make, "four_rooms")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,24 +46,24 @@ GRID = [
 TUNED = {"jaxsim": Settings(16, 32, 2, 2, 1e-2), "rejax": Settings(32, 32, 1, 4, 1e-2)}
 
 
-def ours(settings: Settings, iterations: int = 1) -> PPO:
+def ours(settings: Settings) -> PPO:
     """With rejax's discount and entropy weight, and like it with no schedules."""
-    steps = iterations * settings.num_envs * settings.num_steps
+    steps = settings.num_envs * settings.num_steps
     constant = {"schedule": "constant", "entropy_schedule": "constant"}
     return PPO(total_steps=steps, discount=0.99, entropy_weight=0.01, **constant, **vars(settings))
 
 
 def _our_start(trainer: PPO, key: jax.Array) -> Any:
-    return trainer._begin(ROOMS, key), jax.random.fold_in(key, 1)
+    return trainer._begin(rooms(), key), jax.random.fold_in(key, 1)
 
 
 def _our_iteration(trainer: PPO, state: Any) -> Any:
     learning, (key, luck) = state[0], jaxsim.random.split(state[1])
-    return trainer._iterate(ROOMS, learning, jnp.int32(0), luck, Team())[0], key
+    return trainer._iterate(rooms(), learning, jnp.int32(0), luck, Team())[0], key
 
 
 def _our_score(trainer: PPO, state: Any) -> jax.Array:
-    return jaxsim.evaluate(ROOMS, state[0].model, jax.random.key(0), EPISODES).mean
+    return jaxsim.evaluate(rooms(), state[0].model, jax.random.key(0), EPISODES).mean
 
 
 class _OneEndFlag:
@@ -153,44 +154,29 @@ LIBRARIES = {
 }
 
 
-def runs_a_second(library: str, settings: Settings, seeds: range) -> Rate:
-    """Runs a second, from the median time over the seeds."""
-    shortest = ROOMS.strategies()["shortest_path"]
-    goal = SHARE_OF_BEST * jaxsim.evaluate(ROOMS, shortest, jax.random.key(0), EPISODES).mean
+def _runs_a_second(library: str, settings: Settings, seeds: range) -> Rate:
+    """From the median time over the seeds."""
+    env = rooms()
+    shortest = env.strategies()["shortest_path"]
+    goal = SHARE_OF_BEST * jaxsim.evaluate(env, shortest, jax.random.key(0), EPISODES).mean
     times = (LIBRARIES[library].seconds_to(goal, settings, seed) for seed in seeds)
     walls, cpus = zip(*times, strict=True)
     return Rate(1 / statistics.median(walls), 1 / statistics.median(cpus))
 
 
-def throughput(settings: Settings, iterations: int) -> Comparison:
-    trainer, samples = ours(settings, iterations), settings.num_envs * settings.num_steps
+def runs_a_second(library: str, _: Timer) -> Rate:
+    return _runs_a_second(library, TUNED[library], TIMING_SEEDS)
 
-    def train() -> float:
-        trainer.train(ROOMS, jax.random.key(0), progress=False)
-        return trainer.total_steps
 
+def rejax_steps(envs: int, timer: Timer) -> Rate:
+    """At the sizes of `jaxsim.bench.pipelines.ppo`."""
+    settings = Settings(envs, steps_an_iteration(envs))
     peer = _rejax(settings, scaled=False)
-    state = jax.jit(peer.init_state)(jax.random.key(0))
-    return Comparison(
-        f"PPO on four_rooms, {settings.num_envs:,} envs x {settings.num_steps} steps, "
-        f"{settings.epochs} epochs",
-        "steps",
-        time_compiled_calls(train),
-        "rejax",
-        time_loop(peer.train_iteration, state, samples),
-        target=1,
-    )
-
-
-def run() -> Iterator[Comparison]:
-    yield throughput(Settings(1024, 32), iterations=16)
-    yield throughput(Settings(16384, 8), iterations=4)
-    rates = {name: runs_a_second(name, TUNED[name], TIMING_SEEDS) for name in LIBRARIES}
-    work = "PPO to 95% of the best return on four_rooms, tuned"
-    yield Comparison(work, "runs", rates["jaxsim"], "rejax", rates["rejax"], target=2)
+    state = jax.jit(peer.init_state)(timer.key())
+    return timer.loop(peer.train_iteration, state, envs * settings.num_steps)
 
 
 if __name__ == "__main__":
     for name, candidate in itertools.product(LIBRARIES, GRID):
-        rate = runs_a_second(name, candidate, TUNING_SEEDS).per_cpu_second
+        rate = _runs_a_second(name, candidate, TUNING_SEEDS).per_cpu_second
         print(name, candidate, f"{1 / rate if rate else math.inf:.3f} CPU-s", flush=True)

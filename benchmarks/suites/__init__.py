@@ -1,1 +1,0 @@
-"""One module a subject. Each has `run()`, which yields `Comparison`s."""

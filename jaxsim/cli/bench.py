@@ -1,0 +1,146 @@
+"""`jaxsim bench`: time this machine."""
+
+import dataclasses
+import functools
+import sys
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from jaxsim.cli import options
+from jaxsim.core.errors import InputError
+from jaxsim.core.progress import progress_bar
+
+if TYPE_CHECKING:
+    from jaxsim.bench import Case, Result
+    from jaxsim.core.env import Env
+
+_CUSTOM_BATCH = 1024
+
+
+def bench(
+    subjects: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[SUBJECT]...",
+            help="An environment, your own as my_module:MyEnv, or one of search, learning, logs "
+            "and sweeps. [default: all that ship]",
+        ),
+    ] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Time every interface and batch, not just the headline.")
+    ] = False,
+    interfaces: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--interface",
+            metavar="NAME",
+            help="For an environment: vmap, loop, rollout, evaluate, command, python or "
+            "gymnasium. Repeat it to compare.",
+        ),
+    ] = None,
+    batches: Annotated[
+        list[int] | None, typer.Option("--batch", help="Instances at once. Repeat it to compare.")
+    ] = None,
+    agent: Annotated[
+        str | None, typer.Option(metavar="NAME|FILE", help="Who plays. [default: random]")
+    ] = None,
+    seconds: Annotated[float, typer.Option(min=0, max=3600, help="To time each row for.")] = 1.0,
+    cores: Annotated[int | None, typer.Option(help="Pin to this many. [default: all]")] = None,
+    settings: options.Settings = None,
+    seed: options.Seed = 0,
+    as_json: options.AsJson = False,
+) -> None:
+    """Print this machine's hardware, and its rate, compile time and peak memory on each subject.
+
+    \b
+    Examples:
+      jaxsim bench
+      jaxsim bench connect_four --all
+      jaxsim bench forest_fire --set height=200 --batch 64 --interface loop
+    """
+    from jaxsim import bench as suite
+    from jaxsim.bench import tables
+
+    if (settings or agent) and len(subjects or ()) != 1:
+        raise InputError("--set and --agent need one environment, as in `jaxsim bench suika`.")
+    machine, cases = suite.machine(cores), []
+    for subject in subjects or suite.subjects():
+        if settings or agent or ":" in subject:
+            cases += _custom(subject, settings, agent, everything, interfaces, batches)
+        else:
+            cases += suite.cases(
+                subject,
+                everything=everything,
+                interfaces=interfaces or (),
+                batches=batches or (),
+                accelerator=machine["platform"] != "cpu",
+            )
+    if as_json:
+        options.print_json({"machine": machine})
+    else:
+        options.show(tables.describe(machine))
+    results: list[Result] = []
+    try:
+        with progress_bar("bench", len(cases)) as report:
+            for result in suite.run(cases, seconds=seconds, seed=seed, cores=cores):
+                results.append(result)
+                report(len(results), result.work)
+                if as_json:
+                    options.print_json(dataclasses.asdict(result))
+    finally:  # After Ctrl-C, the finished rows are still shown.
+        if results and not as_json:
+            _print_table(results)
+    failures = [result for result in results if result.error]
+    for result in failures:
+        print(f"Error: {result.work}, {result.interface}: {result.error}", file=sys.stderr)
+    if failures:
+        raise typer.Exit(1)
+
+
+def _make_env(name: str, /, **settings: Any) -> "Env":
+    return options.make_env(name, [f"{key}={value!r}" for key, value in settings.items()])
+
+
+def _checked_unit(name: str, assignments: list[str] | None, agent: str | None) -> str:
+    """Making the env and the agent refuses bad input before anything is timed."""
+    env = options.make_env(name, assignments)
+    if agent:
+        options.make_agent(agent, env)
+    return f"{env.step_name}s"
+
+
+def _custom(
+    name: str,
+    assignments: list[str] | None,
+    agent: str | None,
+    everything: bool,
+    interfaces: list[str] | None,
+    batches: list[int] | None,
+) -> list["Case"]:
+    from jaxsim.bench import Play, catalogue, worker
+    from jaxsim.bench.records import BATCHES
+
+    unit = worker.in_fresh_process(functools.partial(_checked_unit, name, assignments, agent))
+    play = Play(
+        name,
+        options.parse_settings(assignments),
+        agent,
+        unit=unit,
+        make_env=_make_env,
+        make_agent=options.make_agent,
+    )
+    every = catalogue.WITH_AGENT if agent else catalogue.EVERY
+    names = interfaces or (every if everything else ["evaluate"])
+    return list(play.cases(names, batches or (BATCHES if everything else [_CUSTOM_BATCH])))
+
+
+def _print_table(results: list["Result"]) -> None:
+    from jaxsim.bench import tables
+
+    table = options.table(*tables.HEADINGS)
+    for column in table.columns[2:]:
+        column.justify = "right"
+    for result in results:
+        table.add_row(*tables.cells(result))
+    options.show(table)

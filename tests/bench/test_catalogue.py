@@ -1,0 +1,62 @@
+import pickle
+
+import pytest
+
+import jaxsim
+from jaxsim import bench
+from jaxsim.bench import catalogue
+from jaxsim.bench.timing import Rate, Timer
+
+
+class Counter(Timer):
+    """Gives the units of one call in place of a rate."""
+
+    def calls(self, call):
+        return Rate(call())
+
+
+def test_every_env_has_one_headline_and_every_case_can_be_sent():
+    assert set(jaxsim.env_names()) < set(bench.subjects())
+    assert {len(bench.cases(subject)) for subject in bench.subjects()} == {1}
+    cases = [case for name in bench.subjects() for case in bench.cases(name, everything=True)]
+    headings = [
+        (case.work, case.interface, case.batch) for case in pickle.loads(pickle.dumps(cases))
+    ]
+    assert len(set(headings)) == len(cases)
+
+
+def test_an_accelerator_gets_the_batches_that_a_cpu_is_spared():
+    def largest(**options):
+        return max(case.batch for case in bench.cases("suika", **options))
+
+    assert (largest(everything=True), largest(everything=True, accelerator=True)) == (4096, 65_536)
+    assert largest() < largest(accelerator=True)
+
+
+@pytest.mark.usefixtures("quick_compiles")
+@pytest.mark.parametrize("env", ["go_right", "connect_four"])
+@pytest.mark.parametrize("interface", [name for name in catalogue.EVERY if name != "command"])
+def test_each_interface_counts_its_steps(env, interface):
+    # Neither game can end in three steps.
+    play = bench.Play(env, {"max_steps": 3}, units_a_step=10, steps_a_call=1, fewest_steps=3)
+    (case,) = play.cases([interface], [4])
+    assert case.measure(Counter()).per_second == 4 * 3 * 10
+
+
+def test_what_cannot_be_timed_is_refused():
+    with pytest.raises(jaxsim.InputError, match="Did you mean 'suika'"):
+        bench.cases("suica")
+    with pytest.raises(jaxsim.InputError, match=r"not timed through loop\. Choose from: train"):
+        bench.cases("learning", interfaces=["loop"])
+    with pytest.raises(jaxsim.InputError, match="batch must be at least 1"):
+        bench.cases("maze", batches=[0])
+    with pytest.raises(jaxsim.InputError, match="cores must be at most"):
+        bench.machine(cores=100_000)
+
+
+@pytest.mark.stress
+@pytest.mark.usefixtures("quick_compiles")
+@pytest.mark.parametrize("subject", bench.subjects())
+def test_all_the_work_runs_at_a_small_batch(subject):
+    for case in bench.cases(subject, everything=True, batches=[16]):
+        assert case.measure(Counter()).per_second > 0, case
