@@ -10,17 +10,22 @@ import typer
 
 import jaxsim
 from jaxsim.cli import options
-from jaxsim.core.errors import InputError
+from jaxsim.core.errors import InputError, unknown_name
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
 _MOST_ROWS, _MOST_LINES = 40, 6
+_SCORE = "score"  # Every sweep has it, so no trial need be traced to check.
 
 
 def sweep(
     file: Annotated[Path, typer.Argument(metavar="FILE.toml", help="The sweep to run.")],
+    env_name: Annotated[
+        str | None,
+        typer.Option("--env", metavar="ENV", help=f"{options.ENV_HELP} [default: the file's]"),
+    ] = None,
     out: Annotated[
         Path | None, typer.Option(help="The folder of results. [default: the file's own out]")
     ] = None,
@@ -29,7 +34,7 @@ def sweep(
     ] = None,
     show: Annotated[
         str, typer.Option(metavar="RESULT", help="The result to summarise and plot.")
-    ] = "score",
+    ] = _SCORE,
     plot: Annotated[Path | None, typer.Option(help="Draw the result in this picture.")] = None,
     distributed: Annotated[
         bool, typer.Option("--distributed", help="Join the other hosts of a SLURM job or TPU pod.")
@@ -37,9 +42,29 @@ def sweep(
     trust_trial: Annotated[
         bool, typer.Option("--trust-trial", help="Go on after an upgrade or a change of hardware.")
     ] = False,
+    settings: options.Settings = None,
+    seed: Annotated[
+        int | None,
+        typer.Option(min=0, max=options.MAX_SEED, help="Fixes all luck. [default: the file's key]"),
+    ] = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Score or train over axes and seeds. The same command resumes where it stopped."""
+    """Score or train over axes and seeds. The same command resumes where it stopped.
+
+    \b
+    A small fire.toml:
+      env = "helicopter"
+      seeds = 8
+      [axes]
+      agent = ["random", "greedy"]
+      p = { low = 0.02, high = 0.2, count = 10 }
+
+    \b
+    Examples:
+      jaxsim sweep fire.toml --plot fire.png
+      jaxsim sweep fire.toml --show metrics.trees --json
+      jaxsim sweep fire.toml --set height=32 --seed 1 --out runs/tall
+    """
     import jax
 
     from jaxsim.core.atomic import atomic_path
@@ -49,7 +74,11 @@ def sweep(
     options.start_jax()
     if distributed:
         _join_hosts()
-    plan = jaxsim.experiments.read_plan(file)
+    env = None if env_name is None else options.find_env(env_name)
+    fixed = options.parse_settings(settings)
+    plan = jaxsim.experiments.read_plan(file, env=env, settings=fixed, key=seed)
+    if show != _SCORE and show not in (results := plan.results()):
+        raise unknown_name("result", show, results)
     out = out or plan.out
     if plot and plot.expanduser().resolve().is_relative_to(out.expanduser().resolve()):
         raise InputError(f"--plot must lie outside {out}, or pandas could not read that folder.")

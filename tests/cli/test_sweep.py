@@ -1,5 +1,4 @@
 import json
-import sys
 
 import jax
 import pandas as pd
@@ -7,7 +6,6 @@ import pytest
 from PIL import Image
 
 import jaxsim
-from jaxsim.cli import main, options
 
 STUDY = """
 env = "forest_fire"
@@ -21,16 +19,10 @@ axes = { p = [0.1, 0.9], f = [0, 0.5] }
 
 
 @pytest.fixture
-def command(monkeypatch, capsys, tmp_path):
-    monkeypatch.setattr(options, "start_jax", lambda: None)
-    monkeypatch.chdir(tmp_path)
-
+def command(cli, tmp_path):
     def run(*arguments, study=STUDY):
         (tmp_path / "fire.toml").write_text(study)
-        monkeypatch.setattr(sys, "argv", ["jaxsim", "sweep", "fire.toml", *arguments])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
+        return cli("sweep", "fire.toml", *arguments)
 
     return run
 
@@ -50,7 +42,6 @@ def test_shards_then_a_summary_and_a_plot(command):
     assert last["mean"] == pytest.approx(sum(means) / 2, abs=1e-6)
 
     assert "metrics.trees, with its 95% interval" in command("--show", "metrics.trees")[1]
-    assert "Did you mean 'score'" in command("--show", "scores")[2]
     assert "different sweep" in command(study=STUDY.replace("episodes = 3", "episodes = 4"))[2]
 
 
@@ -62,12 +53,31 @@ def test_shards_then_a_summary_and_a_plot(command):
         (["--shard", "2/2"], STUDY, "counts from 0"),
         (["--plot", "fire.pgn"], STUDY, "Unknown picture format"),
         (["--plot", "runs/fire/fire.png"], STUDY, "must lie outside"),
+        (["--show", "metrics.tree"], STUDY, "Did you mean 'metrics.trees'"),
+        (["--set", "p=0.5"], STUDY, "p is also given a fixed value"),
+        ([], STUDY.replace("forest_fire", "slope:Slope"), "a file never runs code"),
     ],
-    ids=["file", "shard", "last shard", "plot", "plot inside"],
+    ids=["file", "shard", "last shard", "plot", "plot inside", "show", "set", "code"],
 )
 def test_a_mistake_is_named_before_any_work(command, tmp_path, arguments, study, message):
     code, _, error = command(*arguments, study=study)
     assert (code, message in error, (tmp_path / "runs").exists()) == (2, True, False)
+
+
+def test_a_plot_without_matplotlib_is_refused_before_any_work(command, tmp_path, no_matplotlib):
+    code, _, error = command("--plot", "fire.png")
+    assert (code, "pip install matplotlib" in error) == (2, True)
+    assert not (tmp_path / "runs").exists()
+
+
+@pytest.mark.parametrize("env", ["slope:Slope", "slope:steep"])
+def test_the_options_override_the_file(command, own_env, env):
+    study = 'env = "maze"\nsettings.max_steps = 1\naxes.pay = [1, 10]'
+    arguments = "--env", env, "--set", "max_steps=2", "--json"
+    rows = map(json.loads, command(*arguments, "--seed", "7", study=study)[1].splitlines())
+    assert [row["mean"] for row in rows] == [2, 20]
+    assert command(*arguments, study=f"key = 7\n{study}")[0] == 0
+    assert "key" in command(*arguments, "--seed", "8", study=study)[2]
 
 
 def test_distributed_outside_a_job_says_how_to_start_one(command, monkeypatch):
