@@ -3,6 +3,7 @@
 import contextlib
 import contextvars
 import os
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -106,10 +107,14 @@ def on_cpu() -> bool:
 
 
 def host_memory() -> int:
-    """Bytes of main memory, within the container's limit if there is one."""
-    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
-    total = int(psutil.virtual_memory().total)
-    return min(total, int(limit)) if limit.isdigit() else total
+    """Bytes of main memory, within the limits of the container and of `ulimit`."""
+    container = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
+    limits = [psutil.virtual_memory().total, int(container) if container.isdigit() else 0]
+    if sys.platform == "linux":
+        limits += [
+            psutil.Process().rlimit(kind)[0] for kind in (psutil.RLIMIT_AS, psutil.RLIMIT_DATA)
+        ]
+    return int(min(limit for limit in limits if limit > 0))
 
 
 def device_memory() -> int:

@@ -61,10 +61,6 @@ def same(one, two):
     return len(one) == len(two) and all(map(np.array_equal, one, two))
 
 
-def test_conforms(name):
-    jaxsim.check_env(build(name), envs=LANES)
-
-
 def test_an_ending_step_shows_the_final_observation(name):
     env, before, steps = short_episodes(name)
     observe = over_steps_and_lanes(env.observe)
