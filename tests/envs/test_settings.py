@@ -12,7 +12,9 @@ import jaxsim
 from tests.envs.catalogue import all_cases
 
 CASES = all_cases()
-SETTINGS = settings(phases=[Phase.generate], suppress_health_check=[HealthCheck.function_scoped_fixture])
+SETTINGS = settings(
+    phases=[Phase.generate], suppress_health_check=[HealthCheck.function_scoped_fixture]
+)
 LARGEST_SIZE, LARGEST_COEFFICIENT = 40, 100.0
 
 
@@ -32,8 +34,7 @@ def values(rule):
     if rule.low is None:
         return None
     if rule.static:
-        return st.integers(rule.low, min(rule.high or SETTINGS = settings(phases=[Phase.generate], suppress_health_check=[HealthCheck.function_scoped_fixture])
-LARGEST_SIZE, LARGEST_SIZE))
+        return st.integers(rule.low, min(rule.high or LARGEST_SIZE, LARGEST_SIZE))
     high = rule.high or LARGEST_COEFFICIENT
     return st.sampled_from([rule.low, high]) | st.floats(rule.low, high, allow_subnormal=False)
 
