@@ -6,6 +6,8 @@ Names load on first use, so importing the package starts nothing and costs nothi
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from jaxsim._registration import register_with_gymnasium
+
 if TYPE_CHECKING:
     from jaxsim import agents as agents
     from jaxsim import bench as bench
@@ -42,6 +44,8 @@ if TYPE_CHECKING:
     from jaxsim.experiments.sweeps import sweep as sweep
 
 __version__ = "0.1.0"
+
+register_with_gymnasium()
 
 _MODULES = {
     "agents": "agents",
