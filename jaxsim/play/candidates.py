@@ -20,7 +20,7 @@ from jaxsim.search import Lookahead, Searcher
 
 MOST_CANDIDATES = 64
 _ROWS, _LABEL, _BORDER, _THUMBNAIL_SIDE = 4, 18, 3, 136
-_CHOSEN: Colour = (30, 110, 220)
+_CHOSEN: Colour = (225, 30, 140)
 _PAYS: Colour = (20, 130, 50)
 _LOSES: Colour = (205, 45, 45)
 

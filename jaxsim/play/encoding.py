@@ -16,6 +16,7 @@ SUFFIXES = (".gif", ".mp4", ".png")
 _GIF_TICKS, _MP4_TICKS = 100, 1000  # in a second
 _GIF_END, _KEEP_PREVIOUS = b";", 1
 _MOST_COLOURS = 255  # the last index of a GIF's 256 stands for "as it was"
+_EXACT_COLOURS = 32
 
 
 class Frame(NamedTuple):
@@ -72,16 +73,32 @@ def _patch(
         box = difference.getbbox() or (0, 0, 1, 1)
         changed = _words(difference.crop(box)) != _words(Image.new("RGB", (1, 1)))
         changed[0, 0] = True
-    pixels = _words(picture.crop(box))[changed]
-    row = Image.frombytes("RGB", (len(pixels), 1), pixels.tobytes(), "raw", "RGBX")
-    row = row.quantize(_MOST_COLOURS, Image.Quantize.FASTOCTREE)
-    used = np.asarray(row)[0]
-    unchanged = int(used.max()) + 1
-    indices = np.full(changed.shape, unchanged, np.uint8)
+    palette, used = _palette(_words(picture.crop(box))[changed])
+    indices = np.full(changed.shape, len(palette), np.uint8)
     indices[changed] = used
     patch = Image.fromarray(indices)
-    patch.putpalette([*(row.getpalette() or [])[: 3 * unchanged], 0, 0, 0])
-    return box[:2], patch, unchanged
+    patch.putpalette(palette.tobytes() + bytes(3))
+    return box[:2], patch, len(palette)
+
+
+def _palette(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """uint8 [colours, 3], and each pixel's index in it.
+
+    The commonest colours are kept exactly: an octree would tint a background, patch by patch.
+    """
+    colours, counts = np.unique(pixels, return_counts=True)
+    if len(colours) > _MOST_COLOURS:
+        colours = np.sort(colours[np.argsort(counts)[-_EXACT_COLOURS:]])
+    palette = colours.view(np.uint8).reshape(-1, 4)[:, :3]
+    indices = np.searchsorted(colours[:-1], pixels)
+    if (rare := colours[indices] != pixels).any():
+        row = Image.frombytes("RGB", (int(rare.sum()), 1), pixels[rare].tobytes(), "raw", "RGBX")
+        row = row.quantize(_MOST_COLOURS - _EXACT_COLOURS, Image.Quantize.FASTOCTREE)
+        used = np.asarray(row)[0]
+        indices[rare] = used + _EXACT_COLOURS
+        others = np.array(row.getpalette(), np.uint8).reshape(-1, 3)
+        palette = np.concatenate([palette, others[: used.max() + 1]])
+    return palette, indices
 
 
 def _words(picture: Image.Image) -> np.ndarray:
@@ -95,7 +112,9 @@ def write_mp4(frames: Iterable[Frame], file: BinaryIO) -> None:
 
     tick = Fraction(1, _MP4_TICKS)
     with av.open(file, "w", format="mp4") as container:
-        stream = container.add_stream("libx264", options={"preset": "veryfast", "crf": "20"})
+        # With B-frames, the file's stated length would leave out the pause at its end.
+        options = {"preset": "veryfast", "crf": "20", "bf": "0"}
+        stream = container.add_stream("libx264", options=options)
         stream.pix_fmt, stream.codec_context.time_base = "yuv420p", tick
 
         def show(picture: Image.Image, start: int) -> None:
