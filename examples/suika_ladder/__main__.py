@@ -30,7 +30,7 @@ def main(folder, sizes):
     print(curve.to_string(index=False, float_format="{:,.2f}".format), flush=True)
 
     games = {r.label: scores.first_game(folder, name, r, sizes) for name, r in ladder.items()}
-    pictures.animate(games, folder / "ladder.gif")
+    jaxsim.play.Animation(games, frames=110, scale=0.44).save(folder / "ladder.gif")
     print(f"The tables, charts and animation are in {folder}")
 
 

@@ -1,13 +1,9 @@
-"""The ladder's chart, its value-weight curve and its animation."""
+"""The ladder's chart and its value-weight curve."""
 
 import numpy as np
 from matplotlib.figure import Figure
-from PIL import Image, ImageDraw, ImageFont
-from rungs import TABLE
 
 _STUDYS, _OURS, _INK = "#8fa9c4", "#e07b39", "#333333"
-_ACROSS, _PANEL, _CAPTION = 5, (168, 217), 20  # panels in a row, and sizes in pixels
-_MOST_FRAMES, _FRAME_MS, _LAST_FRAME_MS = 110, 160, 4000
 
 
 def _errors(table):
@@ -46,28 +42,3 @@ def draw_curve(table, games, path):
     axes.set_ylim(bottom=0)
     axes.legend(frameon=False, loc="lower left")
     axes.figure.savefig(path, dpi=100)
-
-
-def _frame(games, drop):
-    width, height = _PANEL[0], _PANEL[1] + _CAPTION
-    frame = Image.new("RGB", (_ACROSS * width, -(-len(games) // _ACROSS) * height), "white")
-    pen, font = ImageDraw.Draw(frame), ImageFont.load_default(12)
-    for place, (label, boards) in enumerate(games.items()):
-        left, top = place % _ACROSS * width, place // _ACROSS * height
-        board = Image.fromarray(TABLE.render(boards[min(drop, len(boards) - 1)], "rgb"))
-        frame.paste(board.resize(_PANEL, Image.Resampling.BOX), (left, top + _CAPTION))
-        pen.text((left + width / 2, top + _CAPTION / 2), label, _INK, font, anchor="mm")
-    return frame
-
-
-def animate(games, path):
-    """`games` maps each label to its boards. All panels show the same drop of the same fruits."""
-    longest = max(len(boards) for boards in games.values())
-    # Slow at first, while every game is still on.
-    drops = np.unique((np.linspace(0, 1, _MOST_FRAMES) ** 1.5 * (longest - 1)).round().astype(int))
-    frames = [_frame(games, drop) for drop in drops]
-    # One palette and no dithering, so that the file holds only the pixels that change.
-    palette = frames[-1].quantize(64, Image.Quantize.FASTOCTREE)
-    frames = [frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames]
-    durations = [_FRAME_MS] * (len(frames) - 1) + [_LAST_FRAME_MS]
-    frames[0].save(path, save_all=True, append_images=frames[1:], duration=durations, loop=0)

@@ -6,7 +6,6 @@ import pandas as pd
 from rungs import TABLE, kept
 
 import jaxsim
-from jaxsim.core.batch import Stream
 from jaxsim.core.statistics import mean_interval
 
 SEED = 31_415  # No agent was trained or tuned on its games.
@@ -62,25 +61,19 @@ def curve_table(folder, rungs, sizes):
     return pd.DataFrame(rows)
 
 
-@jax.jit
-def _choose(env, agent, batch):
-    return jax.vmap(lambda state, key: agent(env, state, key))(
-        batch.state, batch.keys(Stream.AGENT)
-    )
-
-
 def first_game(folder, name, rung, sizes):
-    """The board after each drop."""
-    vector = jaxsim.VectorEnv(TABLE.replace(max_steps=sizes.max_steps), 1)
+    """Of the games that were scored."""
 
     def play():
-        batch, boards, done = vector.reset(jax.random.key(SEED))[0], [], False
-        while not done:
-            batch, step = vector.step(batch, _choose(rung.env, rung.agent, batch))
-            boards.append(jax.device_get(jax.tree.leaves(step.final_state)))
-            done = step.done[0]
-        return [np.concatenate(leaves) for leaves in zip(*boards, strict=True)]
+        key = jax.random.key(SEED)
+        game = jaxsim.play.record(rung.env, rung.agent, key, max_steps=sizes.max_steps)
+        rows = ([each.step, each.score, *jax.tree.leaves(each.state)] for each in game.moments)
+        return [np.stack(column) for column in zip(*rows, strict=True)]
 
     form = jax.tree.structure(TABLE.from_fruits([], 0))
-    drops = zip(*kept(folder, f"boards_{name}", play), strict=True)
-    return [jax.tree.unflatten(form, leaves) for leaves in drops]
+    rows = zip(*jax.device_get(kept(folder, f"game_{name}", play)), strict=True)
+    moments = [
+        jaxsim.play.Moment(int(step), jax.tree.unflatten(form, leaves), float(score))
+        for step, score, *leaves in rows
+    ]
+    return jaxsim.play.Game(env=TABLE, moments=moments)

@@ -11,7 +11,6 @@ import typer
 
 import jaxsim
 from jaxsim.cli import options
-from jaxsim.cli.interrupts import INTERRUPTED
 from jaxsim.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -125,7 +124,7 @@ def play(
         heading = {"env": env_name, "seed": seed, "episode": episode}
         _report(games, seatings, heading, saved, as_json)
     if interrupted:
-        raise typer.Exit(INTERRUPTED)
+        signal.raise_signal(signal.SIGINT)  # Now it may end the process, in the usual way.
 
 
 def _unused_name(stem: str) -> Path:

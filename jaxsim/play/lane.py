@@ -51,8 +51,10 @@ def only(lanes: Any) -> Any:
     return jax.tree.map(lambda leaf: np.asarray(leaf)[0], lanes)
 
 
-def action_shape(env: Env) -> Any:
-    return jax.eval_shape(lambda: spaces.sample(env.action_space, jax.random.key(0)))
+def blank_actions(env: Env) -> Any:
+    """Zeros, in the form that `advance` takes."""
+    one = jax.eval_shape(lambda: spaces.sample(env.action_space, jax.random.key(0)))
+    return jax.tree.map(lambda leaf: np.zeros((1, *leaf.shape), leaf.dtype), one)
 
 
 def _status(env: Env, batch: Batch) -> jax.Array:

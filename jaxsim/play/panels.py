@@ -21,8 +21,8 @@ class Panel:
         self.steps = [moment.step for moment in game.moments]
         # An env's pictures may differ in size. One that is larger than all of these is shrunk.
         spread = np.unique(np.linspace(0, len(self.steps) - 1, _MEASURED_MOMENTS).round())
-        measured = [self._still(game.moments[int(index)]) for index in spread]
-        self.width, self.height = np.max([each.size for each in measured], axis=0).tolist()
+        sizes = [self._still(game.moments[int(index)]).size for index in spread]
+        self.width, self.height = np.max(sizes, axis=0).tolist()
         self._last: tuple[Moment, list[Image.Image]] | None = None
 
     def moment(self, step: int) -> Moment:

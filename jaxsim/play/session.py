@@ -10,6 +10,7 @@ from jaxsim.agents.baselines import Random
 from jaxsim.core import cost, random, spaces
 from jaxsim.core.actor import Actor, Memory, check_agent
 from jaxsim.core.batch import Batch
+from jaxsim.core.controls import Controls
 from jaxsim.core.env import Agent, Env, check_is_env
 from jaxsim.core.errors import InputError, check_count
 from jaxsim.core.evaluation import ENDLESS_STEPS
@@ -80,7 +81,10 @@ class Session:
         memory = lane.recall(self._actor, batch) if self._actor.remembers else []
         self._now = _Now(batch, memory, 0, *np.asarray(status).tolist())
         self._foresees = foresight.suits(env, seated, batch.state)
-        action_bytes = cost.size_in_bytes(lane.action_shape(env))
+        self._blank = lane.blank_actions(env)
+        if any(self.humans):  # Compile now, or their first move would seem to hang.
+            lane.advance(env, batch, self._blank)
+        action_bytes = cost.size_in_bytes(self._blank)
         fitting = _KEPT_BYTES // (cost.size_in_bytes(batch.state) + action_bytes)
         self._keep, self._stride = max(min(check_count("keep", keep), fitting), 1), 1
         self._moments: list[Moment] = []
@@ -170,11 +174,10 @@ class Session:
         action = spaces.with_arrays(space, action)
         spaces.check_member(space, action, "action")
         if isinstance(space, spaces.Discrete):
-            if not np.asarray(lane.legal(self.env, self._now.batch))[0, int(action)]:
-                raise InputError(f"{self.env.controls().name(action)} is not a legal move here.")
-            return np.array([action], np.int32)
-        like = lane.action_shape(self.env)
-        return jax.tree.map(lambda given, like: np.array([given], like.dtype), action, like)
+            legal = lane.only(lane.legal(self.env, self._now.batch))
+            if not legal[int(action)]:
+                raise InputError(f"{Controls(self.env).name(action)} is not a legal move here.")
+        return jax.tree.map(lambda given, like: np.array([given], like.dtype), action, self._blank)
 
     def _note(self, step: int, action: Any) -> None:
         if self._actions is not None:

@@ -63,7 +63,7 @@ def test_the_ladder_deals_every_agent_the_same_fruits_and_resumes(tmp_path, monk
     assert table["match"].dropna().between(0, 1).sum() == 3
     assert len(pd.read_csv(tmp_path / "value_weight.csv")) == 6
     with Image.open(tmp_path / "ladder.gif") as animation:
-        assert animation.n_frames == 8
+        assert animation.n_frames == 1 + 8
     assert "CPU-seconds" in capsys.readouterr().out
 
     (tmp_path / "ladder.png").unlink()
