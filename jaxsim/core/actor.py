@@ -1,14 +1,16 @@
 """An agent at work on a batch: its draws, and its memory, one copy an episode."""
 
+import dataclasses
 import inspect
 from collections.abc import Callable
 from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from jaxsim.core import batch as batches
-from jaxsim.core import closures, random, spaces
+from jaxsim.core import closures, random, settings, spaces
 from jaxsim.core.batch import Batch, Stream
 from jaxsim.core.env import Agent, Env, check_is_env
 from jaxsim.core.errors import InputError, InputTypeError
@@ -22,12 +24,14 @@ Memory = list[jax.Array]
 def check_agent(env: Env, agent: Agent) -> None:
     """Refuse what is no agent, and let an agent with a `check(env)` method refuse the env."""
     check_is_env(env)
+    settings.check_not_swept(env)
     if not callable(agent) or isinstance(agent, type):
         raise InputTypeError(
             f"agent must be callable as agent(env, state, key), but it is {agent!r}. "
             "To get one by name, use jaxsim.agents.make(name, env)."
         )
     _check_arguments(agent)
+    _check_comparable(agent)
     if hasattr(agent, "update") and jax.tree_util.all_leaves([agent]):
         raise InputTypeError(
             f"{type(agent).__name__} has an `update` method but is no pytree, so its memory "
@@ -46,6 +50,23 @@ def _check_arguments(agent: Agent) -> None:
             f"agent must be callable as agent(env, state, key), but this {type(agent).__name__} "
             f"takes ({', '.join(signature.parameters)}). A value plays as Lookahead(value=value)."
         ) from None
+
+
+def _check_comparable(part: Any) -> None:
+    """`jit` compares what is no pytree with `==`, which raises on a dataclass of arrays."""
+    if isinstance(part, PyTree):
+        for name in part._rules:
+            _check_comparable(getattr(part, name))
+    elif dataclasses.is_dataclass(part) and callable(part) and jax.tree_util.all_leaves([part]):
+        for field in dataclasses.fields(part):
+            leaves = jax.tree.leaves(getattr(part, field.name, None))
+            compared = field.compare and type(part).__eq__ is not object.__eq__
+            if compared and any(isinstance(leaf, jax.Array | np.ndarray) for leaf in leaves):
+                raise InputTypeError(
+                    f"{type(part).__name__} holds an array in `{field.name}`, but is a plain "
+                    "dataclass, which JAX cannot look into. Make it a subclass of jaxsim.PyTree, "
+                    "with no @dataclass."
+                )
 
 
 def reset_agent(agent: Any, env: Env, key: jax.Array) -> Any:
@@ -79,10 +100,11 @@ class Actor(PyTree):
     def of(cls, env: Env, agent: Agent) -> Self:
         """For passing to `jit`: an agent that has changed since the last call is compiled anew."""
 
-        def act(env: Env, key: jax.Array) -> Any:
+        def act(env: Env) -> Any:
+            key = jax.random.key(0)
             return reset_agent(agent, env, key)(env, env.init(key), key)
 
-        version = closures.version(agent, act, env, jax.random.key(0))
+        version = closures.version(agent, act, env)
         return cls(env=env, version=version, agent=agent)
 
     @classmethod

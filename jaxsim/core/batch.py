@@ -8,8 +8,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxsim.core import cost, random
-from jaxsim.core.devices import SHARED, SPLIT
+from jaxsim.core import cost, random, settings
+from jaxsim.core.devices import SHARED, SPLIT, on_cpu
 from jaxsim.core.env import Env, overrides
 from jaxsim.core.errors import InputError
 from jaxsim.core.fusion import stored
@@ -21,6 +21,7 @@ Tree = TypeVar("Tree")
 # Up to this many operations, starting every lane and keeping a few beats picking them out.
 _CHEAP_START = 1000
 _RESTART_GROUPS = 16
+_ACCELERATOR_GROUP_BYTES = 2**22  # A smaller group would take it just as long.
 
 
 class Stream(enum.IntEnum):
@@ -74,6 +75,7 @@ def _init(env: Env, seed: jax.Array, episode: jax.Array, era: jax.Array) -> Any:
 
 def start(env: Env, seed: jax.Array, episode: jax.Array) -> Batch:
     """The first state of each numbered episode."""
+    settings.check_not_swept(env)
     era = jnp.zeros_like(episode)
     return Batch(
         state=jax.vmap(lambda *number: _init(env, seed, *number))(episode, era),
@@ -87,6 +89,7 @@ def start(env: Env, seed: jax.Array, episode: jax.Array) -> Batch:
 
 def advance(env: Env, batch: Batch, actions: Any) -> tuple[Batch, jax.Array]:
     """One step in every lane, with no reset. Returns the batch and the movers' rewards."""
+    settings.check_not_swept(env)
     state, reward = jax.vmap(env.step)(batch.state, stored(actions), batch.keys(Stream.CHANCE))
     if reason := drift(batch.state, state, "state", weak_types=False):
         raise InputError(f"After a step of {type(env).__name__}, {reason}.")
@@ -100,6 +103,20 @@ def advance(env: Env, batch: Batch, actions: Any) -> tuple[Batch, jax.Array]:
 def finished(env: Env, batch: Batch) -> jax.Array:
     """bool [lanes]: which episodes have ended by the rules."""
     return jax.vmap(lambda state: jnp.asarray(env.terminal(state), bool))(batch.state)
+
+
+def endings(env: Env, batch: Batch) -> tuple[jax.Array, jax.Array]:
+    """bool [lanes] each: which episodes have ended by the rules, and which by the time limit."""
+    terminated = finished(env, batch)
+    if env.max_steps is None:
+        return terminated, jnp.zeros_like(terminated)
+    return terminated, ~terminated & (batch.steps >= env.max_steps)
+
+
+def move_on(env: Env, batch: Batch, lanes: jax.Array, stride: int) -> Batch:
+    """In the lanes marked True, begin the episode `stride` further on."""
+    episode = batch.episode + np.uint32(stride)
+    return restart(env, batch, lanes, episode, batch.era + (episode < batch.episode))
 
 
 def restart(env: Env, batch: Batch, lanes: jax.Array, episode: jax.Array, era: jax.Array) -> Batch:
@@ -120,11 +137,13 @@ def refresh(old: Tree, lanes: jax.Array, make: Callable[..., Tree], *inputs: jax
     if cost.operations(make, *(array[0] for array in inputs)) <= _CHEAP_START:
         return where(lanes, jax.vmap(make)(*inputs), old)
 
-    (size,) = lanes.shape
+    (size,), groups = lanes.shape, _RESTART_GROUPS
+    if not on_cpu():
+        groups = min(groups, 1 + cost.size_in_bytes(old) // _ACCELERATOR_GROUP_BYTES)
 
     def refresh_group(carry: tuple[Tree, jax.Array]) -> tuple[Tree, jax.Array]:
         tree, waiting = carry
-        (group,) = jnp.nonzero(waiting, size=-(-size // _RESTART_GROUPS), fill_value=size)
+        (group,) = jnp.nonzero(waiting, size=-(-size // groups), fill_value=size)
         fresh = jax.vmap(make)(*(array.at[group].get(mode="clip") for array in inputs))
         tree = jax.tree.map(lambda leaf, new: leaf.at[group].set(new, mode="drop"), tree, fresh)
         return tree, waiting.at[group].set(False, mode="drop")

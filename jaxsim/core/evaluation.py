@@ -25,12 +25,13 @@ ENDLESS_STEPS = 100_000
 
 # A CPU wants a batch that stays in its cache; an accelerator wants all the lanes it can get.
 _CPU_WORKING_BYTES, _CPU_FEWEST_LANES, _CPU_MOST_LANES = 16 * 2**20, 32, 2048
-_ACCELERATOR_MOST_LANES = 2**17
+_ACCELERATOR_MOST_LANES = 2**19
 # Lanes idle while the last episodes end. Where that is costly, each plays several in turn.
 _COSTLY_LANE_BYTES, _EPISODES_A_COSTLY_LANE = 16 * 2**10, 8
 _MEMORY_SHARE = 8  # lanes, and outcomes, each take at most one part in this many
 _MOST_ROWS, _FEWEST_ROWS = 2**20, 1024
 _SECONDS_A_CALL = 0.5  # between looks at the progress, and at Ctrl-C
+_FASTEST_GROWTH = 64  # of the steps a call, from one call to the next
 
 
 class Evaluation(PyTree):
@@ -45,6 +46,7 @@ class Evaluation(PyTree):
 
     @property
     def mean(self) -> Any:
+        """The mean return."""
         return self.returns.mean()
 
     @property
@@ -227,7 +229,7 @@ def _play_chunk(
             )
         note = f"{np.sum(steps, dtype=np.int64):,} {actor.env.step_name}s"
         report(int(spans[0, 0] + ended.sum()), note)
-        growth = min(16, _SECONDS_A_CALL / (time.perf_counter() - call_began))
+        growth = min(_FASTEST_GROWTH, _SECONDS_A_CALL / (time.perf_counter() - call_began))
         budget = min(max(1, int(budget * growth)), MAX_COUNT)
     tables = hosts.fetch(queues.outcomes)
     return [_rows(tables, *own) for own in enumerate(counts)], time.perf_counter() - began

@@ -76,6 +76,19 @@ def checked(name: str, value: Any, annotation: Any, static: bool) -> Any:
     raise InputTypeError(f"{name} must be {wanted}, but it is {value!r}.")
 
 
+def check_not_swept(holder: Any) -> None:
+    """Refuse an array in a field annotated `float`, at any depth. `vmap` would have split it."""
+    for name, rule in getattr(holder, "_rules", {}).items():
+        value, kinds = getattr(holder, name), set(map(_kind, _alternatives(rule.annotation)))
+        if kinds - _STATIC_KINDS == {float} and getattr(value, "shape", ()):
+            raise InputError(
+                f"{type(holder).__name__}'s {name} must be one number here, but it is an array of "
+                f"shape {value.shape}. To try each value, use jaxsim.sweep, or jax.vmap a function "
+                "that makes the env from one. If it is meant to be an array, annotate it jax.Array."
+            )
+        check_not_swept(value)
+
+
 def check_range(name: str, value: Any, low: float | None, high: float | None) -> None:
     """Refuse a concrete number, or array of them, outside the bounds. NaN is outside any."""
     if value is None or any(isinstance(x, jax.core.Tracer) for x in jax.tree.leaves(value)):

@@ -6,7 +6,6 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from jaxsim.core import batch as batches
 from jaxsim.core import cost, random, spaces
@@ -41,13 +40,9 @@ class Step(PyTree):
 def step_and_reset(env: Env, batch: Batch, actions: Any, stride: int) -> tuple[Batch, Step]:
     """Step every lane. One whose episode ends goes on to the episode `stride` further on."""
     ending, reward = batches.advance(env, batch, actions)
-    terminated = batches.finished(env, ending)
-    truncated = jnp.zeros_like(terminated)
-    if env.max_steps is not None:
-        truncated = ~terminated & (ending.steps >= env.max_steps)
+    terminated, truncated = batches.endings(env, ending)
     done = terminated | truncated
-    episode = ending.episode + np.uint32(stride)
-    batch = batches.restart(env, ending, done, episode, ending.era + (episode < ending.episode))
+    batch = batches.move_on(env, ending, done, stride)
     return batch, Step(
         observation=jax.vmap(env.observe)(batch.state),
         reward=reward,
@@ -93,10 +88,15 @@ class VectorEnv:
 
     def legal(self, batch: Batch) -> jax.Array | None:
         """bool [num_envs, actions], or None unless the actions are `Discrete`."""
-        return jax.vmap(self.env.legal)(batch.state)
+        return _legal(self.env, batch.state)
 
     def _devices_used(self) -> int:
         return max(n for n in range(1, device_count(self.devices) + 1) if self.num_envs % n == 0)
+
+
+@jax.jit
+def _legal(env: Env, states: Any) -> jax.Array | None:
+    return jax.vmap(env.legal)(states)
 
 
 @jax.jit(static_argnames=("num_envs", "devices"))
@@ -114,5 +114,8 @@ def _reset(env: Env, key: jax.Array, num_envs: int, devices: int) -> tuple[Batch
 
 @jax.jit(static_argnames=("num_envs", "devices"))
 def _step(env: Env, batch: Batch, actions: Any, num_envs: int, devices: int) -> tuple[Batch, Step]:
+    # If the user's loop carries anything unchanged, XLA hoists its scalar arithmetic before it
+    # folds constants. Their `jax.random.randint` would then draw twice, and divide.
+    batch = batch.replace(seed=jax.lax.optimization_barrier(batch.seed))
     step, spec = functools.partial(step_and_reset, stride=num_envs), batches.batch_spec()
     return sharded(step, devices, (SHARED, spec, SPLIT), (spec, SPLIT))(env, batch, actions)

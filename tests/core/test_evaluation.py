@@ -1,3 +1,4 @@
+import dataclasses
 import logging
 
 import jax
@@ -214,3 +215,40 @@ def test_a_partial_function_takes_new_weights(key):
     agents = (jax.tree_util.Partial(play, weight) for weight in (1, 2))
     rewards = [jaxsim.rollout(Clock(), agent, key, envs=1, steps=1).reward for agent in agents]
     assert np.ravel(rewards).tolist() == [1, 2]
+
+
+def test_a_plain_dataclass_of_arrays_is_refused(key):
+    @dataclasses.dataclass(frozen=True)
+    class Linear:
+        weights: jax.Array
+
+        def __call__(self, env, state, key):
+            return self.weights.argmax()
+
+    class Holder(jaxsim.PyTree):
+        inner: object
+
+        def __call__(self, *arguments):
+            return self.inner(*arguments)
+
+    for agent in Linear(jnp.arange(2.0)), Holder(inner=Linear(np.arange(2.0))):
+        with pytest.raises(jaxsim.InputError, match=r"Linear .* `weights`.*jaxsim\.PyTree"):
+            jaxsim.rollout(Clock(), agent, key, 1, 1)
+    registered = jax.tree_util.register_dataclass(Linear)(jnp.arange(2.0))
+    assert jaxsim.rollout(Clock(), registered, key, 1, 1).action == 1
+
+
+@pytest.mark.parametrize(
+    "drive",
+    [
+        lambda env, key: jaxsim.evaluate(env, Random(), key, 3),
+        lambda env, key: jaxsim.rollout(env, lambda env, state, key: 0, key, 3, 1),
+        lambda env, key: jaxsim.VectorEnv(env, 3).reset(key),
+        lambda env, key: jaxsim.VectorEnv(env, 3).step(
+            jaxsim.VectorEnv(Countdown(), 3).reset(key)[0], [0, 0, 0]
+        ),
+    ],
+)
+def test_a_swept_coefficient_without_vmap_is_refused(drive, key):
+    with pytest.raises(jaxsim.InputError, match=r"Countdown's scale .* shape \(3,\).*vmap"):
+        drive(Countdown(scale=jnp.ones(3)), key)

@@ -6,6 +6,7 @@ import pytest
 
 import jaxsim
 from jaxsim.agents import Random
+from jaxsim.core import batch as batches
 from tests.core.toys import Clock, Countdown
 
 
@@ -54,6 +55,32 @@ def test_a_costly_init_runs_only_when_an_episode_ends(key):
     assert not calls
     assert run(vector, batch, 1)[0].state.tolist() == [0, 0]
     assert len(calls) == 2
+
+
+@pytest.mark.parametrize(("cpu", "inits"), [(True, 2), (False, 32)])
+def test_an_accelerator_restarts_its_lanes_in_fewer_groups(cpu, inits, key, monkeypatch):
+    monkeypatch.setattr(batches, "on_cpu", lambda: cpu)
+    calls, lanes = [], jnp.arange(32)
+
+    def costly(lane):
+        jax.debug.callback(calls.append, lane)
+        return -lane
+
+    fresh = batches.refresh(lanes, lanes == 5, costly, lanes)
+    assert fresh.tolist() == [-5 if lane == 5 else lane for lane in range(32)]
+    assert len(calls) == inits
+
+
+@pytest.mark.skipif(jax.default_backend() != "cpu", reason="it reads the CPU's compiled program")
+def test_a_users_draw_of_a_power_of_two_compiles_without_a_division(key):
+    vector = jaxsim.VectorEnv(jaxsim.make("go_right"), 64, devices=1)
+
+    def step(_, carry):
+        key, draw = jax.random.split(carry[0])
+        return key, vector.step(carry[1], jax.random.randint(draw, (64,), 0, 2))[0]
+
+    loop = jax.jit(lambda carry: jax.lax.fori_loop(0, 9, step, carry))
+    assert " remainder(" not in loop.lower((key, vector.reset(key)[0])).compile().as_text()
 
 
 @pytest.mark.parametrize("boundary", [2**31, 2**32])
