@@ -15,6 +15,9 @@ def stored(tree: Tree) -> Tree:
 
     XLA gives every result a loop that repeats all the cheap operations that lead to it, such as
     the rounds of a draw, and one division in a loop keeps all of it from being vectorised.
+
+    Code that reads all of a stored array with short last axes gets XLA's tiled loops, which are
+    several times slower there. To avoid them, store a spare row too, and cut it off.
     """
     return jax.tree.map(lambda leaf: _store(leaf) if is_traced(leaf) else leaf, tree)
 

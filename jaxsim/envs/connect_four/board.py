@@ -10,8 +10,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxsim.core.fusion import stored
+
 ROWS, COLUMNS = 6, 7
 _STRIDE = ROWS + 1
+_SPARE_CELLS = 4
 _LEFT_COLUMNS = 4
 _LEFT_BITS = _LEFT_COLUMNS * _STRIDE
 # [7, 2]: the bottom cell of each column, in the word that holds it.
@@ -27,6 +30,8 @@ Bits = tuple[jax.Array, jax.Array]
 
 
 class Board(NamedTuple):
+    """A position, as two 32-bit words."""
+
     left: jax.Array  # uint32: columns 0 to 3
     right: jax.Array  # uint32: columns 4 to 6, and the flags
 
@@ -115,9 +120,12 @@ def open_columns(board: Board) -> jax.Array:
 
 def planes(board: Board) -> jax.Array:
     """bool [6, 7, 2], top row first: the stones of the player to move, then the other's."""
-    row, column, plane = np.indices((ROWS, COLUMNS, 2), np.uint32).reshape(3, -1)
+    cells = np.indices((ROWS, COLUMNS, 2), np.uint32).reshape(3, -1)
+    # Spare cells fill the last vector, and cutting them off keeps readers fast: see `stored`.
+    row, column, plane = np.pad(cells, ((0, 0), (0, _SPARE_CELLS)))
     bit = np.uint32(1) << (column % _LEFT_COLUMNS * _STRIDE + ROWS - 1 - row)
     on_left = column < _LEFT_COLUMNS
     word = jnp.where(on_left, board.left, board.right)
     filled = jnp.where(on_left, _filled(board.left), _filled(board.right))
-    return ((word ^ bit * plane) & filled & bit != 0).reshape(ROWS, COLUMNS, 2)
+    stones = stored((word ^ bit * plane) & filled & bit != 0)
+    return stones[:-_SPARE_CELLS].reshape(ROWS, COLUMNS, 2)

@@ -1,14 +1,17 @@
 """A new maze for each episode."""
 
+import functools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from jaxsim.core import random
 from jaxsim.core.errors import InputError
+from jaxsim.core.fusion import stored
 from jaxsim.core.pytree import field
 from jaxsim.envs.grid.layout import FLOOR, GOAL, LONGEST_SIDE, MOVES, WALL, Cell
-from jaxsim.envs.grid.state import State, pack
+from jaxsim.envs.grid.state import State, pack, step_of
 from jaxsim.envs.grid.world import GridWorld, Observation
 
 # A cell holds its tile in the low two bits, and above them the way to the goal.
@@ -61,10 +64,13 @@ def _carve(key: jax.Array, height: int, width: int) -> jax.Array:
 
     def dig(carry: tuple[jax.Array, jax.Array], key: jax.Array) -> tuple[tuple, None]:
         back, room = carry
-        fresh = back[room + offsets] == unvisited
-        heading = jnp.where(fresh.any(), random.choose(key, fresh), back[room])
-        room += jnp.asarray(offsets)[heading]
-        way_back = jnp.where(fresh.any(), heading.astype(jnp.int8) ^ 2, back[room])
+        fresh = stored([back[room + offset] == unvisited for offset in offsets])
+        onward = functools.reduce(jnp.logical_or, fresh)
+        retreat = stored(back[room])
+        heading = stored(jnp.where(onward, random.choose(key, jnp.stack(fresh)), retreat))
+        down, right = step_of(heading)
+        room += down * stride + right
+        way_back = jnp.where(onward, heading.astype(jnp.int8) ^ 2, back[room])
         return (back.at[room].set(way_back), room), None
 
     # Each door is passed once on the way in and once on the way out.

@@ -128,10 +128,11 @@ class GridWorld(Env):
             padded = jnp.pad(tiles, self.radius, constant_values=WALL)
             window = jax.lax.dynamic_slice(padded, (row, column), (2 * self.radius + 1,) * 2)
             return (window[..., None] == _PLANES).astype(jnp.float32)
-        rows, columns = np.indices(self.shape, np.int32, sparse=True)
-        here = (rows == row) & (columns == column)
-        planes = tiles[..., None] == _PLANES, here[..., None]
-        return jnp.concatenate(planes, axis=-1).astype(jnp.float32)
+        # Bit t - 1 for tile t, then the agent's. Stored flat, they spread cheaply to any shape.
+        here = jnp.arange(tiles.size, dtype=jnp.int32) == row * self.shape[1] + column
+        flags = stored(1 << tiles.ravel().astype(jnp.int32) >> 1 | here << len(_PLANES))
+        planes = flags[:, None] >> jnp.arange(len(_PLANES) + 1, dtype=jnp.int32) & 1
+        return planes.astype(jnp.float32).reshape(*self.shape, -1)
 
     def strategies(self) -> dict[str, Agent]:
         return {"shortest_path": shortest_path, "best": shortest_path}
