@@ -1,7 +1,9 @@
 import jax
 import numpy as np
+import pytest
 
-from jaxsim.core.lockstep import in_any_lane
+from jaxsim.core import lockstep
+from jaxsim.core.lockstep import if_any_lane, in_any_lane
 
 
 def test_a_flag_reaches_every_lane_of_nested_vmaps_and_keeps_a_branch_real():
@@ -10,3 +12,11 @@ def test_a_flag_reaches_every_lane_of_nested_vmaps_and_keeps_a_branch_real():
     assert np.all(branch(flags) == 1)
     assert np.all(branch(flags & False) == 0)
     assert "cond[" in str(jax.make_jaxpr(branch)(flags))
+
+
+@pytest.mark.parametrize("cpu", [True, False])
+def test_only_a_cpu_takes_a_shortcut_and_only_if_no_lane_objects(cpu, monkeypatch):
+    monkeypatch.setattr(lockstep, "on_cpu", lambda: cpu)
+    worked = jax.vmap(lambda flag: if_any_lane(flag, lambda: 1, lambda: 0))
+    assert worked(np.array([False, True])).tolist() == [1, 1]
+    assert worked(np.array([False, False])).tolist() == [1 - cpu] * 2

@@ -8,6 +8,8 @@ import numpy as np
 
 from jaxsim.core.drawing import cell_picture, cell_text
 from jaxsim.core.env import Agent
+from jaxsim.core.fusion import stored
+from jaxsim.core.lockstep import if_any_lane
 from jaxsim.core.pytree import where
 from jaxsim.core.spaces import Box, Discrete
 from jaxsim.envs.automata import planes
@@ -16,6 +18,7 @@ from jaxsim.envs.automata.lattice import Edges
 
 HOVER = 4
 STEPS_A_TICK = 4
+_HERE, _CLOCK = 3, 4  # the observation's planes after the cells'
 _FAR = np.iinfo(np.int32).max
 _SYMBOL, _COLOUR = "H", (235, 245, 255)
 
@@ -79,16 +82,21 @@ class Helicopter(ForestLattice):
         return after, jnp.float32(0)
 
     def chance(self, afterstate: State, key: jax.Array) -> tuple[State, jax.Array]:
-        forest = self.tick(afterstate, key)
+        due = afterstate.countdown == 0
+        forest = if_any_lane(due, type(self).tick, _no_tick, self, afterstate, key)
         ticked = afterstate.replace(**vars(forest), countdown=jnp.int32(STEPS_A_TICK))
-        state = where(afterstate.countdown == 0, ticked, afterstate)
+        state = where(due, ticked, afterstate)
         return state, self.reward(state)
 
     def observe(self, state: State) -> jax.Array:
         rows, columns = np.indices((self.height, self.width), np.int32, sparse=True)
-        here = ((rows == state.row) & (columns == state.column)).astype(jnp.float32)
-        clock = jnp.full_like(here, state.countdown.astype(jnp.float32) / STEPS_A_TICK)
-        return jnp.dstack([super().observe(state), here, clock])
+        here = (rows == state.row) & (columns == state.column)
+        flags = 1 << self.grid(state).astype(jnp.int32) | here << _HERE
+        plane = jnp.arange(_CLOCK + 1, dtype=jnp.int32)
+        # Cutting a spare row off the stored planes keeps their readers fast: see `stored`.
+        lit = jnp.pad(flags, ((0, 1), (0, 0)))[..., None] >> plane & 1
+        quarters = jnp.where(plane == _CLOCK, state.countdown, lit * STEPS_A_TICK)
+        return stored(quarters.astype(jnp.int8))[:-1].astype(jnp.float32) / STEPS_A_TICK
 
     def strategies(self) -> dict[str, Agent]:
         return {"greedy": greedy, "hover": hover}
@@ -103,6 +111,10 @@ class Helicopter(ForestLattice):
         scene = np.array(self.grid(state))
         scene[int(state.row), int(state.column)] = len(self.symbols)
         return scene
+
+
+def _no_tick(env: Helicopter, state: State, key: jax.Array) -> Forest:
+    return Forest(trees=state.trees, burning=state.burning)
 
 
 def greedy(env: Helicopter, state: State, key: jax.Array) -> jax.Array:

@@ -85,7 +85,8 @@ class Lattice(Env):
         return spaces.Box(0, 1, (self.height, self.width, len(self.symbols)))
 
     def observe(self, state: Any) -> jax.Array:
-        return jax.nn.one_hot(self.grid(state), len(self.symbols), dtype=jnp.float32)
+        cells = stored(self.grid(state).astype(jnp.int32))
+        return jax.nn.one_hot(cells, len(self.symbols), dtype=jnp.float32)
 
     def terminal(self, state: Any) -> jax.Array:
         return jnp.bool_(False)

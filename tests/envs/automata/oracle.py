@@ -1,7 +1,7 @@
 """The forest fire on whole cells, in NumPy and SciPy."""
 
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage, stats
 
 
 def footprint(neighbours):
@@ -15,27 +15,35 @@ def count_around(marked, neighbours, edges):
     return ndimage.correlate(marked.astype(int), footprint(neighbours), mode=mode)
 
 
-def tick(cells, draws, p, f, neighbours, edges):
-    lit = (count_around(cells == 2, neighbours, edges) > 0) | (draws < f)
-    return np.select([cells == 0, cells == 1], [draws < p, 1 + lit], 0)
+def tick(cells, lucky, neighbours, edges):
+    """`lucky` marks the trees that are struck, and the empty cells that grow."""
+    lit = (count_around(cells == 2, neighbours, edges) > 0) | lucky
+    return np.select([cells == 0, cells == 1], [lucky, 1 + lit], 0)
 
 
-def draws(seeds, thresholds):
-    """Each cell's uniform draw, as documented in coins.py, from the two seed words of its word.
-
-    A set bit in one of the first 8 words says that the draw's digit is not the threshold's.
-    """
-    height, width = thresholds.shape
-    found = np.zeros((height, width))
+def coins(seeds, trees, p, f):
+    """Each cell's coin, as documented in coins.py, from the two Threefry words of its word."""
+    height, width = trees.shape
+    found = np.zeros((height, width), bool)
+    recipes = recipe(p), recipe(f)
     for index, (y, z) in enumerate(zip(*seeds, strict=True)):
-        words, (block, column), ties = romu_trio(0, y, z, 13)[1:], divmod(index, width), 0
-        for bit in range(min(32, height - 32 * block)):
-            row = 32 * block + bit
-            flips = int("".join(str(word >> bit & 1) for word in words[:8]), 2)
-            leading = min(int(thresholds[row, column] * 256), 255) ^ flips
-            found[row, column] = (leading + (words[8 + min(ties, 3)] >> 1) / 2**31) / 256
-            ties += flips == 0
+        (tree_draw, *digits), (block, column) = romu_trio(0, y, z, 9)[2:], divmod(index, width)
+        aims = [z // 32**dart % 32 for dart in range(6)]
+        throws = (y, aims[::-1]), (tree_draw, aims)
+        for bit, row in enumerate(range(32 * block, min(32 * block + 32, height))):
+            kind = int(trees[row, column])
+            (draw, darts), (flipped, leading, at_least) = throws[kind], recipes[kind]
+            hit = bit in darts[: sum(draw < bound for bound in at_least)]
+            sixty_fourths = sum((~word >> bit & 1) << place for place, word in enumerate(digits))
+            found[row, column] = (hit or sixty_fourths < leading) != flipped
     return found
+
+
+def recipe(chance):
+    smaller = min(chance, 1 - chance)
+    leading = int(smaller * 64)
+    mean = 32 * np.log((1 - leading / 64) / (1 - smaller))
+    return chance > 0.5, leading, (stats.poisson.sf(range(6), mean) * 2**32).tolist()
 
 
 def romu_trio(x, y, z, count):

@@ -23,7 +23,10 @@ def heads(key, marked, if_marked, otherwise, batches):
     return jax.lax.fori_loop(0, batches, add, jnp.zeros(2, jnp.uint32))
 
 
-@pytest.mark.parametrize("pair", [(0, 1), (1, 0), (0.5, 1e-3), (1e-4, 0.013), (0.999, 1 / 256)])
+@pytest.mark.parametrize(
+    "pair",
+    [(0, 1), (1, 0), (0.5, 1e-3), (1e-4, 0.013), (0.999, 1 / 64), (0.4999, 0.5001), (0.0156, 0.05)],
+)
 def test_each_kind_of_cell_gets_its_own_probability(pair, key):
     tosses = 16 * WORDS * 64
     counts = heads(key, np.uint32(0x5555_AAAA), *map(np.float32, pair), 64)
@@ -32,14 +35,15 @@ def test_each_kind_of_cell_gets_its_own_probability(pair, key):
 
 
 def test_one_in_a_million_is_honoured_to_within_one_percent(key):
-    batches = 10_000  # 42,000 heads, so 1% is two standard errors
+    batches = 20_000  # 84,000 heads, so 1% is three standard errors
     counts = heads(key, np.uint32(0x5555_AAAA), np.float32(1e-6), np.float32(1e-6), batches)
     assert int(counts.sum()) / (32 * WORDS * batches) == pytest.approx(1e-6, rel=0.01)
 
 
-@pytest.mark.parametrize("chance", [0.5, 0.3, 0.05, 0.003])
-def test_the_cells_of_a_word_are_independent(chance, key):
-    words = np.asarray(jax.jit(coins.toss)(key, jnp.zeros(WORDS, jnp.uint32), 0.0, chance))
+@pytest.mark.parametrize("marked", [0, 0x5555_AAAA, 0xFFFF_FFFF])
+@pytest.mark.parametrize("chance", [0.5, 0.499, 0.3, 0.05, 0.0156, 0.003])
+def test_the_cells_of_a_word_are_independent(chance, marked, key):
+    words = np.asarray(coins.toss(key, jnp.full(WORDS, np.uint32(marked)), chance, chance))
     cells = np.array([np.packbits(words >> bit & 1) for bit in range(32)]).view(np.uint64)
     both = np.bitwise_count(cells[:, None] & cells).sum(axis=-1) / WORDS
     means, variance = both.diagonal(), chance * (1 - chance)
@@ -51,6 +55,14 @@ def test_the_cells_of_a_word_are_independent(chance, key):
     expected = WORDS * stats.binom.pmf(np.arange(33), 32, chance)
     found, common = np.bincount(np.bitwise_count(words), minlength=33), expected > 10
     assert stats.chisquare(found[common], expected[common], sum_check=False).pvalue > 1e-4
+
+
+def test_a_rare_coin_falls_the_same_way_beside_a_common_one(key):
+    marked = jnp.full(4096, np.uint32(0x5555_AAAA))
+    alone = coins.toss(key, marked, 0.002, 0.01)
+    swept = jax.vmap(lambda p: coins.toss(key, marked, 0.002, p))(jnp.array([0.01, 0.3]))
+    np.testing.assert_array_equal(swept[0], alone)
+    np.testing.assert_array_equal(swept[1] & marked, alone & marked)
 
 
 def test_cells_steps_and_instances_are_uncorrelated_under_the_drivers_keys(key):

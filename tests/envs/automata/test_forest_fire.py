@@ -45,16 +45,15 @@ def histories(env, key, runs, steps):
         (45, 7, 8, "open"),
     ],
 )
-def test_numpy_fed_the_same_draws_agrees_cell_for_cell(height, width, neighbours, edges, key):
-    p, f = 0.25 + 2**-9, 2**-5 + 2**-10
+@pytest.mark.parametrize(("p", "f"), [(0.26, 0.035), (0.015, 0.009), (0.7, 0.01)])
+def test_numpy_fed_the_same_draws_agrees_cell_for_cell(height, width, neighbours, edges, p, f, key):
     env = fire(height, width, p=p, f=f, neighbours=neighbours, edges=edges)
     cells = np.random.default_rng(0).choice(3, (height, width), p=[0.3, 0.6, 0.1])
     grids = np.asarray(run(env, jax.jit(env.from_grid)(cells), key, 40))
     keys, words = jax.random.split(key, 40), -(-height // 32) * width
     seeds = jax.jit(jax.vmap(lambda key: jaxsim.random.bit_pairs(key, (words,))))(keys)
     for grid, pair in zip(grids, np.stack(seeds, axis=1).tolist(), strict=True):
-        draws = oracle.draws(pair, np.where(cells == 1, f, p))
-        cells = oracle.tick(cells, draws, p, f, neighbours, edges)
+        cells = oracle.tick(cells, oracle.coins(pair, cells == 1, p, f), neighbours, edges)
         np.testing.assert_array_equal(grid, cells)
     assert grids.dtype == np.int8
 

@@ -30,7 +30,7 @@ def test_flights_match_a_plain_loop(key):
             if cells[row, column] == 2:
                 cells[row, column], doused = 0, doused + 1
             if step % 4 == 0:
-                cells = oracle.tick(cells, np.full((35, 3), 0.5), 1, 0, 4, "open")
+                cells = oracle.tick(cells, cells == 0, 4, "open")
             expected = np.eye(5)[cells]
             expected[row, column, 3], expected[..., 4] = 1, 1 - step % 4 / 4
             np.testing.assert_array_equal(steps.final_observation[step - 1, lane], expected)
