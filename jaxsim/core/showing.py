@@ -3,6 +3,7 @@
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from PIL import Image
 
@@ -16,7 +17,7 @@ _MOST_SHOWN, _ACROSS = 64, 4
 def show(env: Any, states: Any) -> Picture:
     if is_traced(states):
         raise InputError("A traced state has no value to show. Call show outside jit and vmap.")
-    one, given = jax.eval_shape(env.init, jax.random.key(0)), jax.device_get(states)
+    one, given = jax.eval_shape(env.init, jax.random.key(0)), jax.tree.map(jnp.asarray, states)
     if jax.tree.structure(one) != jax.tree.structure(given):  # type: ignore[operator]
         raise InputError(
             f"show takes a state of {type(env).__name__}, such as env.init(key) returns, "
@@ -35,4 +36,4 @@ def show(env: Any, states: Any) -> Picture:
 
 
 def _pick(states: Any, index: tuple[int, ...]) -> Any:
-    return jax.tree.map(lambda leaf: np.asarray(leaf)[index], states)
+    return jax.tree.map(lambda leaf: leaf[index], states)

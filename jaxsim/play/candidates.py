@@ -14,7 +14,7 @@ from jaxsim.core.controls import Controls
 from jaxsim.core.drawing import INK, PAPER, Colour, figure
 from jaxsim.core.env import Env
 from jaxsim.core.errors import InputError
-from jaxsim.play import foresight
+from jaxsim.play import foresight, lane
 from jaxsim.play.game import Game, Moment
 from jaxsim.search import Lookahead, Searcher
 
@@ -41,23 +41,21 @@ def candidates_picture(game: Game, moment: Moment) -> Image.Image:
     """A small afterstate for each legal action, with its points. The one taken is framed."""
     env, searcher = game.env, searcher_for(game.env, game.agent)
     if foresight.suits(env, searcher, moment.state):
-        lanes = jax.tree.map(lambda leaf: np.asarray(leaf)[None], moment.state)
+        lanes = jax.tree.map(lambda leaf: jnp.asarray(leaf)[None], moment.state)
         searcher = foresight.Informed.of(searcher, foresight.try_all(env, lanes))
     key = jax.random.key(0) if game.key is None else game.key
     place = np.uint32(game.episode), np.uint32(moment.step)
-    actions, allowed, (afterstates, rewards, worths, lost) = jax.device_get(
-        _outcomes(searcher, env, moment.state, key, *place)
-    )
+    afterstates, figures = _outcomes(searcher, env, moment.state, key, *place)
+    actions, allowed, rewards, worths, lost = jax.device_get(figures)
     cards = []
     for index in np.argsort(actions)[allowed[np.argsort(actions)]]:
-        afterstate = jax.tree.map(lambda leaf, index=index: leaf[index], afterstates)
         reward = float(rewards[index])
         words, colour = "+" * (reward > 0) + figure(reward), _PAYS if reward > 0 else INK
         if lost[index]:
             words, colour = f"{words} loses", _LOSES
         elif searcher.value is not None:
             words = f"{words} ({figure(reward + float(worths[index]))})"
-        picture = Image.fromarray(env.render(afterstate, "rgb"))
+        picture = Image.fromarray(env.render(lane.pick(afterstates, index), "rgb"))
         name, chosen = Controls(env).name(actions[index]), actions[index] == moment.action
         cards.append(_card(picture, name, words, colour, chosen))
     across = max(math.ceil(len(actions) / _ROWS), min(len(actions), _ROWS))
@@ -71,8 +69,9 @@ def _outcomes(
     seed = batches.seed_from(key)
     key = batches.episode_keys(seed, batches.Stream.AGENT, episode, jnp.uint32(0), step)
     actions = searcher.actions(env, key)
-    tried = jax.vmap(lambda action: searcher.try_action(env, state, action, key))(actions)
-    return actions, searcher.allowed(env, state), tried
+    attempt = jax.vmap(lambda action: searcher.try_action(env, state, action, key))
+    afterstates, *figures = attempt(actions)
+    return afterstates, (actions, searcher.allowed(env, state), *figures)
 
 
 def _card(picture: Image.Image, name: str, words: str, colour: Colour, chosen: bool) -> Image.Image:

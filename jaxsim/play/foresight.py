@@ -39,7 +39,7 @@ def decided(env: Env) -> Env:
     """The env whose action is one of `try_all`'s results."""
     from jaxsim.learn.playing import Decided  # Late, as its package loads Flax.
 
-    return Decided(env=env)
+    return Decided(env=env, max_steps=env.max_steps)
 
 
 class Informed(Lookahead):

@@ -17,7 +17,9 @@ from jaxsim.core.env import Env
 from jaxsim.play.foresight import Informed, decided
 from jaxsim.search.searcher import take
 
-recall, choose, learn = map(jax.jit, (Actor.start, Actor.act, Actor.update))
+recall, choose, learn = jax.jit(Actor.start), jax.jit(Actor.act), jax.jit(Actor.update)
+# States stay JAX arrays, since that is what an env's own drawing code was written for.
+pick = jax.jit(take)
 
 
 @jax.jit

@@ -98,7 +98,7 @@ class Session:
     @property
     def now(self) -> Moment:
         """The steps, the state and the score so far."""
-        state, score = lane.only((self._now.batch.state, self._now.batch.returns))
+        state, score = lane.pick((self._now.batch.state, self._now.batch.returns), 0)
         return Moment(self._now.step, state, float(score))
 
     @property

@@ -11,10 +11,11 @@ from PIL import Image, ImageSequence
 
 import jaxsim
 from jaxsim import play
+from jaxsim.agents import Random
 from jaxsim.core import extras
 from jaxsim.play import candidates, encoding
 from jaxsim.search import Lookahead
-from tests.core.toys import Clock
+from tests.core.toys import Clock, Countdown
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 
@@ -171,6 +172,17 @@ def test_a_notebook_shows_states_batches_and_games(key):
     assert repr(jaxsim.make("go_right").show(np.array([0, 3]))) == "A....\n\n...A."
     source = game_of(Lamp(), 2)._repr_html_().split("base64,")[1].removesuffix('">')
     assert steps_shown(read_gif(io.BytesIO(base64.b64decode(source)))[0]) == [0, 1, 2]
+
+
+def test_a_users_env_is_drawn_from_jax_arrays_or_by_default(key, tmp_path):
+    class Marked(Countdown):
+        def draw_text(self, state):
+            return f"left {state['left'].at[()].add(100)}"
+
+    game = play.record(Marked(), Random(), key)
+    assert repr(Marked().show(game.state)) == "left 100"
+    assert len(read_gif(game.save(tmp_path / "a.gif", candidates=True))[0]) == game.length + 1 > 1
+    assert Countdown().show(game.state).image.getextrema()[0][0] < 100
 
 
 def test_show_refuses_what_it_cannot_draw():
