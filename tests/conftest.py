@@ -8,6 +8,9 @@ from hypothesis import settings
 # Two devices, so that every test of the driver goes through shard_map.
 jax.config.update("jax_num_cpu_devices", 2)
 
+# Tracing makes millions of small objects; collecting them as often as Python would costs a tenth.
+gc.set_threshold(100_000)
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 

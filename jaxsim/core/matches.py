@@ -66,7 +66,7 @@ def _count(flags: Any) -> Any:
     return flags.sum() if is_traced(flags) else int(flags.sum())
 
 
-class _Seated(PyTree):
+class Seated(PyTree):
     """Two agents as one, each moving for its own player and remembering its own moves."""
 
     first: Any
@@ -159,7 +159,7 @@ def match(
 
     halves = []
     for seat in range(min(2, games)):
-        agents = _Seated(first=first, second=second, seat=np.int32(seat), opening=moves)
+        agents = Seated(first=first, second=second, seat=np.int32(seat), opening=moves)
         share = (games + 1 - seat) // 2
         played = evaluate(env, agents, random.fold_in(key, seat), share, **options)
         returns = 0 - played.returns if seat else played.returns

@@ -14,7 +14,7 @@ from jaxsim.core.controls import Controls
 from jaxsim.core.env import Agent, Env, check_is_env
 from jaxsim.core.errors import InputError, check_count
 from jaxsim.core.evaluation import ENDLESS_STEPS
-from jaxsim.core.matches import _Seated, check_two_players
+from jaxsim.core.matches import Seated, check_two_players
 from jaxsim.core.progress import progress_bar
 from jaxsim.play import foresight, lane
 from jaxsim.play.game import Game, Moment
@@ -68,7 +68,7 @@ class Session:
         seated = _seat(env, agent)
         if opponent is not None:
             check_two_players(env)
-            seated = _Seated(
+            seated = Seated(
                 first=seated, second=_seat(env, opponent), seat=np.int32(0), opening=None
             )
             key = random.fold_in(key, 0)
