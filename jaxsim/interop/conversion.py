@@ -35,14 +35,14 @@ def batch_of(space: Any, arrays: Any) -> Any:
     """New, writable arrays in the dtypes of a Gymnasium space, with their axis of lanes."""
     if isinstance(arrays, dict):
         return {name: batch_of(part, arrays[name]) for name, part in space.spaces.items()}
-    return np.asarray(arrays).astype(space.dtype)
+    return arrays.astype(space.dtype)
 
 
 def one_of(space: Any, arrays: Any, lane: int = 0) -> Any:
     """One lane of `arrays`, as a new, writable member of a Gymnasium space."""
     if isinstance(arrays, dict):
         return {name: one_of(part, arrays[name], lane) for name, part in space.spaces.items()}
-    array = np.asarray(arrays)[lane, ...].astype(space.dtype)
+    array = arrays[lane, ...].astype(space.dtype)
     return array[()] if isinstance(space, gymnasium.spaces.Discrete) else array
 
 
@@ -51,6 +51,6 @@ def each_of(space: Any, arrays: Any, lanes: np.ndarray) -> list[Any]:
     if isinstance(arrays, dict):
         parts = [each_of(part, arrays[name], lanes) for name, part in space.spaces.items()]
         return [dict(zip(space.spaces, member, strict=True)) for member in zip(*parts, strict=True)]
-    members = np.asarray(arrays)[lanes].astype(space.dtype, copy=False)
+    members = arrays[lanes].astype(space.dtype, copy=False)
     scalar_box = isinstance(space, gymnasium.spaces.Box) and not space.shape
     return list(map(np.asarray, members) if scalar_box else members)

@@ -10,17 +10,20 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from jaxsim import envs
-from jaxsim.core import spaces
+from jaxsim.core import random, spaces
 from jaxsim.core.batch import Batch
 from jaxsim.core.devices import device_count, job_devices
 from jaxsim.core.env import Env, check_is_env
 from jaxsim.core.errors import InputError, InputTypeError, unknown_name
 from jaxsim.core.vector import VectorEnv
 from jaxsim.interop import stepping
+from jaxsim.interop.packing import Packed, pack, read, unpack
 from jaxsim.interop.stepping import Autoreset, Outcome, View
 
 RENDER_MODES = {"ansi": "text", "rgb_array": "rgb"}
 RENDER_FPS = 8
+
+_pack, _unpack = jax.jit(pack, static_argnums=1), jax.jit(unpack)
 
 
 def build(env: Env | str, settings: dict[str, Any]) -> Env:
@@ -50,16 +53,17 @@ def check_seed(seed: Any) -> int | None:
 
 
 def _key(seed: int | None) -> jax.Array:
-    """`jax.random.key(seed)`, but for a seed past 32 bits, whose top that would drop."""
-    small = seed is not None and seed < 2**32
-    words = [0, seed] if small else np.random.SeedSequence(seed).generate_state(2)
-    return jax.random.wrap_key_data(np.array(words, np.uint32), impl="threefry2x32")
+    """`jax.random.key` would drop the top of a seed past 32 bits. None draws from the system."""
+    if seed is not None and seed < 2**32:
+        return jax.random.key(seed)
+    first, second = np.random.SeedSequence(seed).generate_state(2)
+    return random.from_words((first, second))
 
 
 class Lanes:
     """Lane i plays episodes i, i + `count` and so on, with the luck that `evaluate` gives them.
 
-    Observations come back as JAX arrays, for the adapter to copy into the dtypes that it declares.
+    Observations come back read-only, for the adapter to copy into the dtypes that it declares.
     """
 
     def __init__(
@@ -74,30 +78,28 @@ class Lanes:
         self._devices = job_devices(device_count(devices), lambda share: count % share == 0)
         self._autoreset, self._allow_illegal = autoreset, allow_illegal
         self.env, self.count, self._space = env, int(count), env.action_space
-        self._leaves: list[Any] | None = None
+        self._packed: Packed | None = None
+        self._programs = stepping.programs(self.count, self._devices, autoreset)
         self._legal: np.ndarray | None = None
         self._ended = np.zeros(count, bool)
 
     @property
     def batch(self) -> Batch:
-        return self._layout.unflatten(self._started())
+        return _unpack(self._started())
 
-    def _started(self) -> list[Any]:
-        if self._leaves is None:
+    def _started(self) -> Packed:
+        if self._packed is None:
             raise ResetNeeded("No episode has begun. Call reset() first.")
-        return self._leaves
+        return self._packed
 
     def _hold(self, batch: Batch) -> None:
-        self._leaves, self._layout = jax.tree.flatten(batch)
-        self._env_leaves, env_layout = jax.tree.flatten(jax.device_put(self.env))
-        self._programs = stepping.programs(
-            env_layout, self._layout, self.count, self._devices, self._autoreset
-        )
+        self._packed_env = _pack(self.env, False)  # Merged, its numbers would lose weak types.
+        self._packed = _pack(batch, self._devices == 1)
 
     def __getstate__(self) -> dict[str, Any]:
         """Compiled programs cannot be pickled, and a copy may wake up on other devices."""
         settings = self.env, self.count, self._autoreset, self._vector.devices, self._allow_illegal
-        batch = None if self._leaves is None else jax.device_get(self.batch)
+        batch = None if self._packed is None else jax.device_get(self.batch)
         return {"settings": settings, "batch": batch, "flags": (self._legal, self._ended)}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
@@ -108,15 +110,15 @@ class Lanes:
 
     def reset(self, seed: int | None, lanes: np.ndarray | None = None) -> View:
         """With a seed, go back to its first episodes. Without one, `lanes` go on to their next."""
-        if lanes is None and (seed is not None or self._leaves is None):
+        if lanes is None and (seed is not None or self._packed is None):
             self._hold(self._vector.reset(_key(seed))[0])
             self._ended = lanes = np.zeros(self.count, bool)
         elif lanes is None:
             lanes = np.ones(self.count, bool)
-        leaves = self._started()
-        self._leaves, view = self._programs.restart(self._env_leaves, leaves, lanes)
+        batch = self._started()
+        self._packed, view = self._programs.restart(self._packed_env, batch, lanes)
         self._ended = self._ended & ~lanes
-        return self._shown(*view)
+        return self._shown(*read(view))
 
     def step(self, actions: Any) -> Outcome:
         """Take one action in each lane."""
@@ -137,13 +139,13 @@ class Lanes:
         space = self._space
         whole = isinstance(action, int | np.integer)
         if whole and isinstance(space, spaces.Discrete) and 0 <= action < space.n:
-            actions = np.array([action], np.int32)
+            actions = _lone_action(int(action))
         else:
             spaces.check_member(space, action, "action")
             actions = jax.tree.map(lambda part: part[None], _copied(space, action))
         self._check_running()
-        if not (self._legal is None or self._allow_illegal or self._legal[0, actions[0]]):
-            raise self._illegal(actions[0], 0)
+        if not (self._legal is None or self._allow_illegal or self._legal[0, int(action)]):
+            raise self._illegal(int(action), 0)
         return self._step(actions)
 
     def _check_running(self) -> None:
@@ -161,15 +163,15 @@ class Lanes:
         )
 
     def _step(self, actions: Any) -> Outcome:
-        self._leaves, report = self._programs.step(self._env_leaves, self._leaves, actions)
-        reward, terminated, truncated, view, final = report
-        terminated, truncated = np.array(terminated), np.array(truncated)
+        self._packed, report = self._programs.step(self._packed_env, self._started(), actions)
+        reward, terminated, truncated, view, final = read(report)
+        terminated, truncated = terminated.copy(), truncated.copy()
         self._ended = terminated | truncated
         return Outcome(reward, terminated, truncated, self._shown(*view), final and View(*final))
 
     def _shown(self, observation: Any, legal: Any, player: Any) -> View:
-        self._legal = None if legal is None else np.asarray(legal)
-        return View(observation, self._legal, player)
+        self._legal = legal
+        return View(observation, legal, player)
 
     def info(self, view: View) -> dict[str, np.ndarray]:
         """New arrays, with a leading axis of lanes."""
@@ -177,7 +179,7 @@ class Lanes:
         if isinstance(self._space, spaces.Discrete):
             info["action_mask"] = self._mask(view.legal, np.int8)  # `Discrete.sample` takes int8
         if view.player is not None:
-            info["player"] = np.asarray(view.player).astype(np.int64)
+            info["player"] = view.player.astype(np.int64)
         return info
 
     def action_masks(self) -> np.ndarray:
@@ -186,13 +188,14 @@ class Lanes:
         return self._mask(self._legal, bool)
 
     def _mask(self, legal: Any, dtype: Any) -> np.ndarray:
-        if legal is not None:
-            return np.asarray(legal).astype(dtype)
-        if isinstance(self._space, spaces.Discrete):
-            return np.ones((self.count, self._space.n), dtype)
-        if isinstance(self._space, spaces.MultiDiscrete):  # sb3-contrib lays them end to end
-            return np.ones((self.count, self._space.nvec.sum()), dtype)
-        raise InputError(f"Only discrete actions have masks, but the space is {self._space}.")
+        return (self._all_legal if legal is None else legal).astype(dtype)
+
+    @functools.cached_property
+    def _all_legal(self) -> np.ndarray:
+        if not isinstance(self._space, spaces.Discrete | spaces.MultiDiscrete):
+            raise InputError(f"Only discrete actions have masks, but the space is {self._space}.")
+        # sb3-contrib lays the choices of a MultiDiscrete end to end.
+        return np.ones((self.count, np.sum(self._space.high + 1)), np.int8)
 
     def states(self) -> list[Any]:
         """Each lane's state, with no leading axis."""
@@ -200,11 +203,18 @@ class Lanes:
         return [jax.tree.map(functools.partial(_at, lane), state) for lane in range(self.count)]
 
     def metrics(self) -> dict[str, np.ndarray]:
-        return jax.tree.map(np.array, _metrics(self.env, self.batch.state))
+        batch = self._started()
+        return jax.tree.map(np.array, _metrics(self._packed_env, batch))
 
     def render(self, mode: str) -> list[Any]:
         frames = [self.env.render(state, RENDER_MODES[mode]) for state in self.states()]
         return frames if mode == "ansi" else [np.array(frame) for frame in frames]
+
+
+@functools.lru_cache(maxsize=8192)
+def _lone_action(action: int) -> jax.Array:
+    """Kept on the device, which saves a transfer on every step."""
+    return jax.device_put(np.array([action], np.int32))
 
 
 def _at(lane: int, leaf: np.ndarray) -> jax.Array:
@@ -212,8 +222,8 @@ def _at(lane: int, leaf: np.ndarray) -> jax.Array:
 
 
 @jax.jit
-def _metrics(env: Env, states: Any) -> dict[str, jax.Array]:
-    return jax.vmap(env.metrics)(states)
+def _metrics(env: Packed, batch: Packed) -> dict[str, jax.Array]:
+    return jax.vmap(unpack(env).metrics)(unpack(batch).state)
 
 
 def _copied(space: spaces.Space, value: Any) -> Any:

@@ -54,7 +54,7 @@ class GymnasiumEnv(gymnasium.Env):
         if terminated or truncated:
             metrics = self._lanes.metrics()
             info = {name: values[0] for name, values in metrics.items()} | info
-        return observation, np.asarray(outcome.reward).item(), terminated, truncated, info
+        return observation, outcome.reward.item(), terminated, truncated, info
 
     def _show(self, view: View) -> tuple[Any, dict[str, Any]]:
         info = {name: values[0] for name, values in self._lanes.info(view).items()}

@@ -1,8 +1,4 @@
-"""The compiled programs behind the adapters: a step of every lane, and a restart of some.
-
-They take and return flat lists of arrays, and as few as they can: for a cheap env, walking pytrees
-and allocating results costs more than the step.
-"""
+"""The compiled programs behind the adapters: a step of every lane, and a restart of some."""
 
 import functools
 from collections.abc import Callable
@@ -17,6 +13,7 @@ from jaxsim.core.batch import Batch
 from jaxsim.core.devices import SHARED, SPLIT, sharded
 from jaxsim.core.env import Env, overrides
 from jaxsim.core.spaces import Discrete
+from jaxsim.interop.packing import Packed, pack, unpack
 
 Autoreset: TypeAlias = Literal["NextStep", "SameStep", "Disabled"]
 
@@ -38,27 +35,24 @@ class Outcome(NamedTuple):
 
 
 class Programs(NamedTuple):
-    """Each maps the env's leaves, the batch's leaves and an input to new leaves and a report."""
+    """Each maps a packed env, a packed batch and an input to a packed batch and report."""
 
-    step: Callable[..., tuple[list[jax.Array], tuple[Any, ...]]]
-    restart: Callable[..., tuple[list[jax.Array], tuple[Any, ...]]]
+    step: Callable[[Packed, Packed, Any], tuple[Packed, Packed]]
+    restart: Callable[[Packed, Packed, Any], tuple[Packed, Packed]]
 
 
-@functools.lru_cache(maxsize=64)
-def programs(
-    env_layout: Any, batch_layout: Any, num_envs: int, devices: int, autoreset: Autoreset
-) -> Programs:
-    """Adapters of the same shape share these, so a second one compiles nothing."""
+@functools.cache
+def programs(num_envs: int, devices: int, autoreset: Autoreset) -> Programs:
+    """Adapters share these, so a second one of the same shape compiles nothing."""
 
     def compiled(function: Callable[..., tuple[Batch, Any]]) -> Callable[..., Any]:
-        def flat(env_leaves: list[Any], batch_leaves: list[Any], given: Any) -> Any:
+        def call(env: Packed, batch: Packed, given: Any) -> tuple[Packed, Packed]:
             spec = batches.batch_spec()
-            batch, report = sharded(function, devices, (SHARED, spec, SPLIT), (spec, SPLIT))(
-                env_layout.unflatten(env_leaves), batch_layout.unflatten(batch_leaves), given
-            )
-            return jax.tree.leaves(batch), report
+            lifted = sharded(function, devices, (SHARED, spec, SPLIT), (spec, SPLIT))
+            following, report = lifted(unpack(env), unpack(batch), given)
+            return pack(following, devices == 1), pack(report, devices == 1)
 
-        return jax.jit(flat)
+        return jax.jit(call)
 
     return Programs(
         step=compiled(functools.partial(_step, stride=num_envs, autoreset=autoreset)),

@@ -30,7 +30,7 @@ class PettingZooEnv(pettingzoo.AECEnv):
     ) -> None:
         super().__init__()
         self.rules = rules = lanes.build(env, settings)
-        self.metadata = {
+        self.metadata: dict[str, Any] = {
             "name": f"jaxsim_{type(rules).__name__}_v0",
             "render_modes": [*lanes.RENDER_MODES, "human"],
             "render_fps": lanes.RENDER_FPS,
@@ -38,7 +38,7 @@ class PettingZooEnv(pettingzoo.AECEnv):
         }
         self.render_mode = lanes.check_render_mode(render_mode, self.metadata["render_modes"])
         self.possible_agents = [f"player_{n}" for n in range(1 + overrides(rules, "player"))]
-        self.agents = []
+        self.agents: list[str] = []
         self._lanes = lanes.Lanes(rules, allow_illegal=allow_illegal)
         self._masked = isinstance(rules.action_space, spaces.Discrete)
         self._swaps_planes = isinstance(getattr(rules, "unshaped", rules), ConnectFour)
@@ -80,7 +80,7 @@ class PettingZooEnv(pettingzoo.AECEnv):
             self._was_dead_step(action)
             return
         outcome = self._lanes.step_one(action)
-        reward = np.asarray(outcome.reward).item()
+        reward = outcome.reward.item()
         self.rewards = {agent: reward if agent == mover else 0.0 - reward for agent in self.agents}
         self.terminations = dict.fromkeys(self.agents, outcome.terminated.item())
         self.truncations = dict.fromkeys(self.agents, outcome.truncated.item())
@@ -89,7 +89,7 @@ class PettingZooEnv(pettingzoo.AECEnv):
         self._pass_turn(outcome.view)
 
     def _pass_turn(self, view: View) -> None:
-        player = 0 if view.player is None else np.asarray(view.player).item()
+        player = 0 if view.player is None else view.player.item()
         self._to_move = self.agent_selection = self.possible_agents[player]
         self._last_seen[self._to_move] = view.observation
         if self.render_mode == "human":
@@ -112,7 +112,7 @@ class PettingZooEnv(pettingzoo.AECEnv):
         So a waiting player keeps what it saw on its last turn. In Connect Four it sees the board.
         """
         if agent != self._to_move and self._swaps_planes:
-            seen = np.asarray(self._last_seen[self._to_move])[..., ::-1]
+            seen = self._last_seen[self._to_move][..., ::-1]
         elif (seen := self._last_seen.get(agent)) is None:
             seen = _blank(self.rules.observation_space)
         return one_of(self._seen_space, seen)

@@ -89,7 +89,7 @@ class GymnasiumVectorEnv(gymnasium.vector.VectorEnv):
         observation, info = self._show(view)
         if final is not None and (ended := terminated | truncated).any():
             info |= self._endings(final, ended)
-        return observation, np.asarray(reward).astype(np.float64), terminated, truncated, info
+        return observation, reward.astype(np.float64), terminated, truncated, info
 
     def _show(self, view: View) -> tuple[Any, dict[str, Any]]:
         observation = batch_of(self.single_observation_space, view.observation)
