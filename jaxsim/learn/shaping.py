@@ -6,8 +6,10 @@ from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from jaxsim.core import spaces
+from jaxsim.core.controls import Controls
 from jaxsim.core.env import Agent, Env, check_is_env, overrides
 from jaxsim.core.errors import InputError, InputTypeError
 from jaxsim.core.pytree import field
@@ -43,6 +45,10 @@ class Wrapper(Env):
     @property
     def step_name(self) -> str:  # type: ignore[override]
         return self.env.step_name
+
+    @property
+    def action_names(self) -> tuple[str, ...]:  # type: ignore[override]
+        return self.env.action_names
 
     @property
     def hidden_state(self) -> bool:  # type: ignore[override]
@@ -88,6 +94,12 @@ class Wrapper(Env):
 
     def render(self, state: Any, mode: str = "text") -> Any:
         return self.env.render(state, mode)
+
+    def draw_move(self, state: Any, action: Any) -> list[np.ndarray]:
+        return self.env.draw_move(state, action)
+
+    def controls(self) -> Controls:
+        return self.env.controls()
 
 
 class Shaped(Wrapper):
