@@ -8,13 +8,16 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from jaxsim.core.fusion import stored
 from jaxsim.envs.suika.physics import Drop, Fruits
+from jaxsim.envs.suika.physics.rows import fold, times
 from jaxsim.envs.suika.physics.world import IMPACT_DEPTH, OVERLAP_ALLOWED, REST_SPEED, TOUCH
 from jaxsim.envs.suika.rules import DRAG, GRAVITY, WIDTH
 
 _RESTING_GAP = 1.5  # px
+_BLOCKS = 8
 _HELD_FROM_LEFT, _HELD_FROM_RIGHT, _HELD_FROM_BELOW, _PRESSED = 1, 2, 4, 8
 
 
@@ -54,7 +57,7 @@ def impact(fruits: Fruits, new: Fruits, friction: Any, drag: jax.Array, wanted: 
         fruits=Fruits(*(jnp.where(here, *pair) for pair in zip(landed, fruits, strict=True))),
         urge=_unsettled(fruits) * jnp.float32(2 * REST_SPEED),
         falling=slot,
-        speed=3 * GRAVITY * seconds / (3 + stored(drag * seconds)),  # to first order in the drag
+        speed=3 * GRAVITY * seconds / (3 + times(drag, seconds)),  # to first order in the drag
         friction=jnp.asarray(friction, jnp.float32),
         drag=drag,
         wanted=wanted,
@@ -63,16 +66,26 @@ def impact(fruits: Fruits, new: Fruits, friction: Any, drag: jax.Array, wanted: 
 
 def _unsettled(fruits: Fruits) -> jax.Array:
     """Fruits that overlap, touch an equal or lack support, as on a board that a user has typed."""
-    fruits = Fruits(*stored([_rounded(length, 1 / 8) for length in fruits]))
-    others = fruits.with_axis(1)
-    slot = jnp.arange(len(fruits.x))
-    gap = jnp.where(slot[:, None] == slot, jnp.inf, fruits.gap_to(others))
-    side = jnp.where(others.x < fruits.x, jnp.int32(_HELD_FROM_LEFT), _HELD_FROM_RIGHT)
-    holds = (side | (others.y < fruits.y) * jnp.int32(_HELD_FROM_BELOW)) * (gap < _RESTING_GAP)
-    pressed = gap < jnp.where(others.radius == fruits.radius, TOUCH, -OVERLAP_ALLOWED)
-    flags = jnp.bitwise_or.reduce(holds | pressed * jnp.int32(_PRESSED), axis=0)
+    slot = np.arange(len(fruits.x), dtype=np.int32)
+    # In blocks, so that no table of all pairs is stored. The last may repeat some, to no effect.
+    blocks = np.resize(slot, (_BLOCKS, -(-len(slot) // _BLOCKS)))[..., None]
+    others = stored(Fruits(*(jnp.resize(leaf, blocks.shape) for leaf in fruits)))
+    each = (
+        jnp.where(names == slot, 0, _touch(fruits, Fruits(*block)))
+        for names, *block in zip(blocks, *others, strict=True)
+    )
+    flags = stored(fold(jnp.bitwise_or, stored(fold(jnp.bitwise_or, each))))
     reach = fruits.radius + _RESTING_GAP
     left = (flags & _HELD_FROM_LEFT > 0) | (fruits.x < reach)
     right = (flags & _HELD_FROM_RIGHT > 0) | (fruits.x > WIDTH - reach)
     supported = (fruits.y < reach) | (left & right & (flags & _HELD_FROM_BELOW > 0))
     return (fruits.radius > 0) & (~supported | (flags & _PRESSED > 0))
+
+
+def _touch(fruits: Fruits, others: Fruits) -> jax.Array:
+    """What each of the others does to each fruit, as flags."""
+    gap = fruits.gap_to(others)
+    side = jnp.where(others.x < fruits.x, jnp.int32(_HELD_FROM_LEFT), _HELD_FROM_RIGHT)
+    holds = side | jnp.where(others.y < fruits.y, jnp.int32(_HELD_FROM_BELOW), 0)
+    pressed = gap < jnp.where(others.radius == fruits.radius, jnp.float32(TOUCH), -OVERLAP_ALLOWED)
+    return jnp.where(gap < _RESTING_GAP, holds, 0) | jnp.where(pressed, jnp.int32(_PRESSED), 0)

@@ -21,6 +21,8 @@ _WALL_TOLERANCE = 8.0  # px: other engines leave fruits a little way into the wa
 
 
 class State(PyTree):
+    """A board, and the fruits to come."""
+
     x: jax.Array  # float32 [slots], px from the left wall
     y: jax.Array  # float32 [slots], px above the floor
     level: jax.Array  # int32 [slots]; -1 in an empty slot

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jaxsim.core.fusion import stored
 from jaxsim.core.pytree import where
 from jaxsim.envs.suika.physics import rows
-from jaxsim.envs.suika.physics.rows import NAME_BITS, NAME_MASK, larger, smaller
+from jaxsim.envs.suika.physics.rows import NAME_BITS, NAME_MASK, larger, smaller, times
 from jaxsim.envs.suika.physics.world import NOBODY, SEATS, TOUCH, Fruits, Velocity, World
 from jaxsim.envs.suika.rules import NO_RADIUS, WIDTH, level_of, radius_of
 
@@ -21,7 +21,9 @@ def merge_pair(world: World, gaps: jax.Array) -> tuple[World, jax.Array]:
     fruits, slot = world.fruits, rows.numbers(world.urge)
     touching = (fruits.radius == world.awake.radius[:, None]) & (gaps < TOUCH)
     pairs = jnp.where(touching, (rows.numbers(gaps) << NAME_BITS) | slot, _NO_PAIR)
-    pair = jnp.where(world.busy, rows.fold(jnp.minimum, pairs).min(axis=0), _NO_PAIR)
+    pair = stored(rows.fold(jnp.minimum, stored(rows.fold(jnp.minimum, pairs))))
+    # A falling fruit first has a frame in which to pass its blow on.
+    pair = jnp.where(world.busy & (world.seconds > 0), pair, _NO_PAIR)
     merged, seat, partner = pair != _NO_PAIR, pair >> NAME_BITS, pair & NAME_MASK
 
     def of_seat(values: jax.Array, otherwise: float = 0.0) -> jax.Array:
@@ -36,7 +38,7 @@ def merge_pair(world: World, gaps: jax.Array) -> tuple[World, jax.Array]:
     new = stored(Fruits(x, larger((one.y + two.y) / 2, grown), grown))
 
     near = merged & (rows.fold(smaller, map(fruits.gap_to, (one, two, new))) < _NEAR)
-    stirred = larger(world.urge, _NEIGHBOUR_URGE + _URGE_A_PIXEL * fruits.y)
+    stirred = larger(world.urge, _NEIGHBOUR_URGE + times(_URGE_A_PIXEL, fruits.y))
     keeps, empties = slot == name, merged & (slot == partner)
     fruits = Fruits(*(jnp.where(keeps, *pair) for pair in zip(new, fruits, strict=True)))
 

@@ -9,13 +9,13 @@ import jax
 import jax.numpy as jnp
 
 from jaxsim.core.devices import on_cpu
+from jaxsim.core.fusion import stored
 from jaxsim.envs.suika.physics import rounds
 from jaxsim.envs.suika.physics.world import Drop, Settled, World
 from jaxsim.envs.suika.rules import LEVELS
 
-# A CPU's pool is the same size for any batch: LLVM rounds differently in loops of other lengths.
 _CPU_LANES, _ACCELERATOR_LANES = 32, 2**15
-_WARP = 32
+_FEW_DROPS = 8  # On a CPU, so many are quicker one after another than side by side.
 _GROUPS = 8  # lanes are refilled a group at a time
 
 
@@ -28,13 +28,12 @@ class _Pool(NamedTuple):
 
 def settle(drop: Drop) -> Settled:
     """Let one board come to rest. Under `vmap`, however nested, all boards share one pool."""
-    batch = jax.tree.map(lambda leaf: jax.lax.stop_gradient(leaf)[None], drop)
-    return jax.tree.map(lambda leaf: leaf[0], _settle_batch(batch))
+    return _first_of(_settle_batch(_alone(jax.lax.stop_gradient(drop))), axis=0)
 
 
 @jax.custom_batching.custom_vmap
 def _settle_batch(drops: Drop) -> Settled:
-    return _run_pool(drops, _lane_count(len(drops.wanted)))
+    return _run(drops, _lane_count(len(drops.wanted)))
 
 
 @_settle_batch.def_vmap
@@ -49,22 +48,37 @@ def _settle_batches(size: int, batched: Any, drops: Drop) -> tuple[Settled, Any]
 
 
 def _lane_count(drops: int) -> int:
-    whole_warps = -(-drops // _WARP) * _WARP
-    return _CPU_LANES if on_cpu() else min(whole_warps, _ACCELERATOR_LANES)
+    if not on_cpu():
+        return min(drops, _ACCELERATOR_LANES)
+    if drops <= _FEW_DROPS:
+        return 1
+    return _CPU_LANES if drops > _CPU_LANES // 2 else _CPU_LANES // 2
 
 
 @jax.jit(static_argnames="lanes")
-def _run_pool(drops: Drop, lanes: int) -> Settled:
+def _run(drops: Drop, lanes: int) -> Settled:
     count = len(drops.wanted)
-    group = count if count <= lanes else lanes // _GROUPS
+    if count <= lanes:
+        return _run_together(drops, lanes)
+    if lanes == 1:
+        return _first_of(jax.lax.map(lambda drop: _run_together(_alone(drop), 1), drops), axis=1)
+    return _run_pool(drops, lanes)
+
+
+def _run_together(drops: Drop, lanes: int) -> Settled:
+    """With a lane for every drop, there is no queue."""
+    count = len(drops.wanted)
+    world = _begin(drops, jnp.arange(lanes, dtype=jnp.int32))
+    world = jax.lax.while_loop(lambda world: world.busy.any(), rounds.play_round, world)
+    return jax.tree.map(lambda leaf: leaf.T[:count], Settled(world.fruits, world.merges))
+
+
+def _run_pool(drops: Drop, lanes: int) -> Settled:
+    count, group = len(drops.wanted), lanes // _GROUPS
     queue, queued = _first(drops.wanted, count), drops.wanted.sum(dtype=jnp.int32)
 
     def jobs_at(place: jax.Array) -> jax.Array:
-        return queue.at[place].get(mode="fill", fill_value=count)
-
-    def begin(jobs: jax.Array) -> World:
-        chosen = jax.tree.map(lambda leaf: leaf.at[jobs].get(mode="clip").T, drops)
-        return rounds.begin(chosen._replace(wanted=jobs < count))
+        return stored(queue.at[place].get(mode="fill", fill_value=count))
 
     def play_then_refill(pool: _Pool) -> _Pool:
         waiting = pool.begun < queued
@@ -73,8 +87,8 @@ def _run_pool(drops: Drop, lanes: int) -> Settled:
             rounds.play_round,
             pool.world,
         )
-        idle = _first(~world.busy & (waiting | (pool.jobs < count)), group)
-        done = pool.jobs.at[idle].get(mode="fill", fill_value=count)
+        idle = stored(_first(~world.busy & (waiting | (pool.jobs < count)), group))
+        done = stored(pool.jobs.at[idle].get(mode="fill", fill_value=count))
         results = jax.tree.map(
             lambda table, leaf: table.at[done].set(
                 leaf.at[..., idle].get(mode="clip").T, mode="drop"
@@ -86,7 +100,7 @@ def _run_pool(drops: Drop, lanes: int) -> Settled:
         world, jobs = jax.tree.map(
             lambda old, new: old.at[..., idle].set(new, mode="drop"),
             (world, pool.jobs),
-            (begin(jobs), jobs),
+            (_begin(drops, jobs), jobs),
         )
         return _Pool(world, jobs, pool.begun + group, results)
 
@@ -95,8 +109,22 @@ def _run_pool(drops: Drop, lanes: int) -> Settled:
 
     jobs = jobs_at(jnp.arange(lanes, dtype=jnp.int32))
     untouched = Settled(drops.fruits, jnp.zeros((count, LEVELS), jnp.int32))
-    pool = _Pool(begin(jobs), jobs, jnp.int32(lanes), untouched)
+    pool = _Pool(_begin(drops, jobs), jobs, jnp.int32(lanes), untouched)
     return jax.lax.while_loop(unfinished, play_then_refill, pool).results
+
+
+def _begin(drops: Drop, jobs: jax.Array) -> World:
+    """A lane for each job. One past the last drop leaves its lane idle."""
+    chosen = jax.tree.map(lambda leaf: leaf.at[jobs].get(mode="clip").T, drops)
+    return rounds.begin(chosen._replace(wanted=chosen.wanted & (jobs < len(drops.wanted))))
+
+
+def _alone(drop: Drop) -> Drop:
+    return jax.tree.map(lambda leaf: leaf[None], drop)
+
+
+def _first_of(settled: Settled, axis: int) -> Settled:
+    return jax.tree.map(lambda leaf: leaf.squeeze(axis), settled)
 
 
 def _first(flags: jax.Array, count: int) -> jax.Array:

@@ -7,7 +7,15 @@ import numpy as np
 from jaxsim.core.fusion import stored
 from jaxsim.envs.suika.physics import rows, solver
 from jaxsim.envs.suika.physics.merging import merge_pair
-from jaxsim.envs.suika.physics.rows import NAME_BITS, NAME_MASK, larger, look_up, take, ticket
+from jaxsim.envs.suika.physics.rows import (
+    NAME_BITS,
+    NAME_MASK,
+    larger,
+    look_up,
+    take,
+    ticket,
+    times,
+)
 from jaxsim.envs.suika.physics.solver import Contacts
 from jaxsim.envs.suika.physics.world import (
     CONTACTS,
@@ -28,8 +36,8 @@ from jaxsim.envs.suika.rules import LEVELS, NO_RADIUS, WIDTH
 LONGEST_DROP = 3.5  # s; only merging goes on past it
 
 # A mover passes this share of its speed, as urge, to what is near it or soon will be.
-_PASSED_ON, _NEAR, _FORESIGHT = 0.9, 3.0, 0.08  # share, px, s
-_PASSED_DOWN_TOLL = 40.0  # px/s: waking what a slow fruit merely rests on makes piles creep
+_PASSED_ON, _NEAR, _FORESIGHT = 0.9, 3.0, 0.05  # share, px, s
+_PRESSED_URGE = 16.0  # px/s
 _ROUND_SECONDS = solver.FRAMES * solver.LONGEST_FRAME
 _LEAST_IMPACT = 50.0  # px/s
 _FAR = 1e4  # px
@@ -80,8 +88,8 @@ def play_round(world: World) -> World:
 def _speed(before: World, after: World) -> jax.Array:
     """The final speed or the mean one, whichever is more: a fruit at its apex is not at rest."""
     elapsed = after.seconds - before.seconds
-    moved = jnp.square(after.awake.x - before.awake.x) + jnp.square(after.awake.y - before.awake.y)
-    final = jnp.square(after.velocity.x) + jnp.square(after.velocity.y)
+    moved = rows.squared_length(after.awake.x - before.awake.x, after.awake.y - before.awake.y)
+    final = rows.squared_length(after.velocity.x, after.velocity.y)
     speed = jnp.sqrt(larger(final, moved / larger(elapsed * elapsed, 1e-6)))
     # A round that a merge cut short has not shown that a fruit is at rest.
     brief = elapsed < (solver.FRAMES - 0.5) * solver.SHORTEST_FRAME
@@ -91,15 +99,12 @@ def _speed(before: World, after: World) -> jax.Array:
 
 def _urges(world: World, gaps: jax.Array) -> jax.Array:
     """A fruit that found no seat keeps its urge, and so waits its turn."""
-    speed, beneath = world.speed[:, None], world.fruits.y < world.awake.y[:, None]
-    passed = _PASSED_ON * speed - larger(gaps - _NEAR, 0) / _FORESIGHT
-    may_fall = (speed > REST_SPEED / 2) & (gaps < _NEAR + speed * _ROUND_SECONDS) & (gaps > 1)
-    passed = jnp.where(
-        beneath,
-        passed - _PASSED_DOWN_TOLL,
-        larger(passed, may_fall * jnp.float32(1.1 * REST_SPEED)),
-    )
-    passed = jnp.where(gaps < -OVERLAP_ALLOWED, 2 * REST_SPEED - gaps, passed)
+    speed, above = world.speed[:, None], world.fruits.y >= world.awake.y[:, None]
+    passed = times(_PASSED_ON, speed) - times(larger(gaps - _NEAR, 0), 1 / _FORESIGHT)
+    left_behind = (gaps > 1) & (gaps < _NEAR + times(speed, _ROUND_SECONDS))
+    may_fall = (speed > REST_SPEED / 2) & above & left_behind
+    passed = larger(passed, jnp.where(may_fall, jnp.float32(1.1 * REST_SPEED), 0))
+    passed = jnp.where(gaps < -OVERLAP_ALLOWED, _PRESSED_URGE - gaps, passed)
     own = look_up(world.names, world.speed, rows.numbers(world.urge), world.urge)
     return stored(larger(own, rows.fold(larger, passed)))
 
@@ -126,7 +131,7 @@ def _find_contacts(world: World) -> tuple[World, Contacts]:
     """Each seat's nearest things, with the forces that those same pairs had in the last round."""
     awake, table = world.awake, world.fruits.with_axis(1)
     slot = rows.numbers(table.x)
-    squared = jnp.square(table.x - awake.x) + jnp.square(table.y - awake.y)
+    squared = rows.squared_length(table.x - awake.x, table.y - awake.y)
     distance = jnp.sqrt(jnp.where(slot == world.names, _FAR**2, squared))
     headroom = 128  # more than any radius, which keeps the ranks positive
     walls = (
@@ -142,6 +147,7 @@ def _find_contacts(world: World) -> tuple[World, Contacts]:
     pairs = (jnp.minimum(name, world.names) << NAME_BITS) | jnp.maximum(name, world.names)
     pairs = stored(jnp.where(world.names == NOBODY, -1, pairs))
     known, *forces = (t.reshape(CONTACTS * SEATS, -1) for t in (world.pairs, *world.forces))
-    carried = Load(*(look_up(known, force, pairs, 0.0) for force in forces))
+    row = stored(look_up(known, np.arange(len(known), dtype=np.int32), pairs, -1))
+    carried = Load(*(jnp.where(row < 0, 0, take(force, larger(row, 0))) for force in forces))
     contacts = Contacts(name, seat, Fruits(x, y, jnp.where(is_fruit, radius, 0)))
     return world._replace(pairs=pairs, forces=carried), contacts

@@ -23,6 +23,25 @@ def smaller(a: Any, b: Any) -> jax.Array:
     return jnp.where(a < b, a, b)
 
 
+def rounded(value: jax.Array) -> jax.Array:
+    """A float32 without its last bit, which no compiler can then fuse into what follows.
+
+    Left alone, LLVM adds to a product before rounding it in some loops and not in others, and XLA
+    divides by a root through `rsqrt`. A pile magnifies the difference into another game.
+    """
+    bits = jax.lax.bitcast_convert_type(value, jnp.int32)
+    return jax.lax.bitcast_convert_type(bits & np.int32(~1), jnp.float32)
+
+
+def times(a: Any, b: Any) -> jax.Array:
+    """For every product that is added to."""
+    return rounded(a * b)
+
+
+def squared_length(x: jax.Array, y: jax.Array) -> jax.Array:
+    return times(x, x) + times(y, y)
+
+
 def fold(combine: Callable[[Any, Any], jax.Array], rows: Iterable[jax.Array]) -> jax.Array:
     """Reduce the first axis in a fixed order, so that rounding cannot depend on the batch."""
     return functools.reduce(combine, rows)

@@ -9,6 +9,8 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
+from jaxsim.envs.suika.physics.rows import squared_length
+
 SEATS = 6
 CONTACTS = 6  # a seat's nearest things, the floor and the nearer wall among them
 
@@ -17,10 +19,10 @@ FLOOR, WALL, NOBODY = 253, 254, 255
 MOST_SLOTS = FLOOR
 
 # Pymunk lets fruits sink into each other at an impact, and shake after it. These two stand in.
-TOUCH = 0.8  # px: equal fruits this close merge
+TOUCH = 0.6  # px: equal fruits this close merge
 IMPACT_DEPTH = 5.0  # px: a falling fruit starts this far past its first touch
 
-REST_SPEED = 8.0  # px/s: a slower fruit sleeps
+REST_SPEED = 5.0  # px/s: a slower fruit sleeps
 OVERLAP_ALLOWED = 2.0  # px: a deeper overlap wakes both fruits
 
 
@@ -30,7 +32,7 @@ class Fruits(NamedTuple):
     radius: jax.Array
 
     def gap_to(self, other: "Fruits") -> jax.Array:
-        distance = jnp.sqrt(jnp.square(self.x - other.x) + jnp.square(self.y - other.y))
+        distance = jnp.sqrt(squared_length(self.x - other.x, self.y - other.y))
         return distance - self.radius - other.radius
 
     def with_axis(self, axis: int) -> "Fruits":
