@@ -5,7 +5,8 @@ from importlib.util import find_spec
 
 from benchmarks import solving
 from benchmarks.peers import jax_libraries, on_the_host, original_recogym
-from jaxsim.bench import Case, pipelines
+from jaxsim import interop
+from jaxsim.bench import Case, Play, pipelines
 from jaxsim.bench.records import BATCHES
 
 ANY_BATCH = 0  # of a peer that does one instance at a time
@@ -22,9 +23,10 @@ def _serial(work, name, unit, measure):
     return [Case(work, name, ANY_BATCH, unit, measure)]
 
 
-def _fire(height, width, *batches):
+def _fire(height, width, *batches, note=""):
+    """NumPy does the same work whatever the probabilities, and its grid is its observation."""
     measure = partial(on_the_host.numpy_fire, height, width)
-    return _at(f"forest_fire, {height}x{width}", "NumPy", "cells", measure, batches)
+    return _at(f"forest_fire, {height}x{width}{note}", "NumPy", "cells", measure, batches)
 
 
 def _mctx(simulations, *batches):
@@ -43,6 +45,12 @@ def _pufferlib(work, env):
     return _at(work, "PufferLib", "steps", partial(on_the_host.pufferlib, env), batches)
 
 
+def _wrapped(ours, theirs, wrap):
+    """The peer's own env, under our driver."""
+    play = Play(theirs, label=f"{ours}, {wrap.__name__}", make_env=wrap)
+    return play.cases(["loop", "evaluate"], [4096])
+
+
 def _last_view():
     from jaxsim.recommend import classic
 
@@ -59,15 +67,21 @@ def cases(subject: str, accelerator: bool) -> list[Case]:
             *_serial("suika", "Pymunk", "drops", partial(on_the_host.pymunk, "random", 24)),
             *_serial("suika, greedy", "Pymunk", "moves", partial(on_the_host.pymunk, "greedy", 2)),
         ],
-        "connect_four": _at("connect_four", "pgx", "steps", jax_libraries.pgx_loop, _LOOP_BATCHES),
+        "connect_four": [
+            *_at("connect_four", "pgx", "steps", jax_libraries.pgx_loop, _LOOP_BATCHES),
+            *_wrapped("connect_four", "connect_four", interop.from_pgx),
+        ],
         "go_right": _at("go_right", "Gymnasium", "steps", on_the_host.corridor, BATCHES[:-1]),
         "four_rooms": [
             *_at("four_rooms", "gymnax", "steps", jax_libraries.gymnax_loop, _LOOP_BATCHES),
+            *_wrapped("four_rooms", "FourRooms-misc", interop.from_gymnax),
             *_pufferlib("PufferLib's Squared", "squared"),
         ],
         "maze": _pufferlib("PufferLib's Grid", "grid"),
         "forest_fire": [
             *_fire(64, 64, *_LOOP_BATCHES),
+            *_fire(64, 64, *BATCHES, note=", observed"),
+            *_fire(64, 64, 1024, note=", p=0.05"),
             *_fire(50, 50, 128),
             *_fire(300, 700, 1),
             *_fire(1024, 1024, 4),

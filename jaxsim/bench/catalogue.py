@@ -9,15 +9,20 @@ from typing import Any
 import jax.numpy as jnp
 
 import jaxsim
-from jaxsim.bench import interfaces, pipelines
+from jaxsim.bench import pipelines
 from jaxsim.bench.plays import Play
 from jaxsim.bench.records import BATCHES, Case
 from jaxsim.bench.timing import Rate
 from jaxsim.core.env import Agent, Env
 from jaxsim.core.errors import InputError, check_count, unknown_name
 
-EVERY = tuple(name for name in interfaces.BY_NAME if name != "gymnasium" or find_spec(name))
+
+def _installed(*adapters: str) -> tuple[str, ...]:
+    return tuple(name for name in adapters if find_spec(name.partition("-")[0]))
+
+
 WITH_AGENT = ("vmap", "loop", "rollout", "evaluate", "command")
+EVERY = (*WITH_AGENT, "python", *_installed("gymnasium"))
 COMPILED = ("vmap", "loop", "evaluate")
 FIRE = {"p": 0.01, "f": 1e-4, "edges": "open", "max_steps": 128}
 _USUAL_BATCH = {False: 4096, True: 65_536}  # by whether there is an accelerator
@@ -27,6 +32,7 @@ _USUAL_BATCH = {False: 4096, True: 65_536}  # by whether there is an accelerator
 class Entry:
     """Work, and the interfaces and batches that it is timed at."""
 
+    work: str
     make: Callable[[Sequence[str], Sequence[int]], Iterable[Case]]
     interfaces: Sequence[str]
     batches: Sequence[int] = BATCHES
@@ -35,7 +41,7 @@ class Entry:
 
 
 def _play(play: Play, names: Sequence[str] = EVERY, *batches: int, **limits: int) -> Entry:
-    return Entry(play.cases, names, batches or BATCHES, **limits)
+    return Entry(play.work, play.cases, names, batches or BATCHES, **limits)
 
 
 def _other(
@@ -47,19 +53,20 @@ def _other(
         for size in sizes:
             yield from (Case(work, name, size, unit, partial(ways[name], size)) for name in names)
 
-    return Entry(make, tuple(ways), batches or BATCHES, **limits)
+    return Entry(work, make, tuple(ways), batches or BATCHES, **limits)
 
 
 def _observing(env: str, kind: str, **more: Any) -> Play:
     return Play(env, {"observation": kind}, label=f"{env}, {kind}", **more)
 
 
-def _fire(height: int, width: int, observed: bool = False) -> Play:
+def _fire(height: int, width: int, observed: bool = False, **changes: float) -> Play:
+    notes = ["observed"] * observed + [f"{name}={value}" for name, value in changes.items()]
     return Play(
         "forest_fire",
-        FIRE | {"height": height, "width": width},
+        FIRE | {"height": height, "width": width} | changes,
         agent="watch",
-        label=f"forest_fire, {height}x{width}" + ", observed" * observed,
+        label=", ".join([f"forest_fire, {height}x{width}", *notes]),
         observed=observed,
         unit="cells",
         units_a_step=height * width,
@@ -72,7 +79,7 @@ def _flat_prior(env: Env, state: Any) -> Any:
     return jnp.zeros(7)
 
 
-def _zero_value(env: Env, afterstate: Any) -> float:
+def _zero_value(env: Env, afterstate: Any) -> Any:
     return 0.0
 
 
@@ -125,18 +132,24 @@ _SOCIETY = Play(
 _SUBJECTS: dict[str, list[Entry]] = {
     "suika": [
         _play(Play("suika", **_SUIKA), most_on_cpu=4096, usual_on_cpu=512),
+        _play(Play("suika", **_SUIKA), _installed("gymnasium-env"), 1),
         *(
             _play(_observing("suika", kind, **_SUIKA), ["loop"], 200)
             for kind in ("columns", "channels", "levels", "rgb")
         ),
         _play(Play("suika", agent="greedy", **_SUIKA_MOVES), ["evaluate"], most_on_cpu=64),
         _play(Play("suika", agent="best", **_SUIKA_MOVES), ["evaluate"], 1, 6, 4096, most_on_cpu=6),
+        _other("suika, a GIF of best", "drops", {"command": pipelines.animation}, 300),
     ],
-    "connect_four": [_play(Play("connect_four"), EVERY, *sorted([*BATCHES, 1024]))],
+    "connect_four": [
+        _play(Play("connect_four"), EVERY, *sorted([*BATCHES, 1024])),
+        _play(Play("connect_four"), _installed("gymnasium-env", "pettingzoo"), 1),
+    ],
     "go_right": [_play(Play("go_right"))],
     "grid": [_play(Play("grid"), ["loop", "evaluate"])],
     "four_rooms": [
         _play(Play("four_rooms"), EVERY, *sorted([*BATCHES, 1024])),
+        _play(Play("four_rooms"), _installed("gymnasium-env"), 1),
         _play(_observing("four_rooms", "map"), ["loop"]),
         _play(_observing("four_rooms", "window"), ["loop"]),
     ],
@@ -144,6 +157,7 @@ _SUBJECTS: dict[str, list[Entry]] = {
     "forest_fire": [
         _play(_fire(64, 64), COMPILED, *sorted([*BATCHES, 1024])),
         _play(_fire(64, 64, observed=True), ["loop", "rollout"]),
+        _play(_fire(64, 64, p=0.05), COMPILED, 1024),
         _play(_fire(50, 50), COMPILED, 128),
         _play(_fire(300, 700), COMPILED, 1),
         _play(_fire(1024, 1024), COMPILED, 4),
@@ -216,16 +230,20 @@ def cases(
     if subject not in _SUBJECTS:
         raise unknown_name("subject", subject, _SUBJECTS)
     batches = [check_count("batch", batch) for batch in batches]
-    entries = _SUBJECTS[subject] if everything else _SUBJECTS[subject][:1]
+    entries = _SUBJECTS[subject]
+    if not everything:
+        entries = [entry for entry in entries if entry.work == entries[0].work]
     chosen: list[Case] = []
     for entry in entries:
         names = [name for name in entry.interfaces if name in interfaces]
-        if not interfaces:
-            names = [*entry.interfaces] if everything else [_usual_interface(entry)]
+        if everything and not interfaces:
+            names = [*entry.interfaces]
+        elif not interfaces and not chosen:
+            names = [_usual_interface(entry)]
         sizes = [size for size in entry.batches if accelerator or size <= entry.most_on_cpu]
         if not everything:
             sizes = [_USUAL_BATCH[True] if accelerator else entry.usual_on_cpu]
-        chosen += entry.make(names, batches or sizes)
+        chosen += entry.make(names, [1] if entry.batches == (1,) else batches or sizes)
     if not chosen:
         known = ", ".join(dict.fromkeys(name for entry in entries for name in entry.interfaces))
         raise InputError(

@@ -2,10 +2,6 @@
 
 import dataclasses
 import itertools
-import json
-import subprocess
-import sys
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -46,7 +42,8 @@ def _choose(env: Env, agent: Agent | None, states: Any, key: jax.Array, lanes: i
     if not isinstance(space, spaces.Discrete):
         return jax.vmap(lambda key: spaces.sample(space, key))(jax.random.split(key, lanes))
     if overrides(env, "legal"):
-        return jax.random.categorical(key, jnp.where(jax.vmap(env.legal)(states), 0.0, -jnp.inf))
+        legal = jnp.asarray(jax.vmap(env.legal)(states))
+        return jax.random.categorical(key, jnp.where(legal, 0.0, -jnp.inf))
     return jax.random.randint(key, (lanes,), 0, space.n)
 
 
@@ -152,6 +149,44 @@ def gymnasium(job: Job, timer: Timer) -> Rate:
     return _python_loop(job, timer, step)
 
 
+def gymnasium_single(job: Job, timer: Timer) -> Rate:
+    """The `gymnasium.Env` adapter, which is one instance."""
+    env, policy = _numpy_policy(_alone(job), timer)
+    single = jaxsim.interop.to_gymnasium(env)
+    _, info = single.reset(seed=timer.seed)
+
+    def step() -> None:
+        nonlocal info
+        action = jax.tree.map(lambda lanes: lanes[0], policy(lambda: info["action_mask"]))
+        *_, terminated, truncated, info = single.step(action)
+        if terminated or truncated:
+            _, info = single.reset()
+
+    return _python_loop(job, timer, step)
+
+
+def pettingzoo(job: Job, timer: Timer) -> Rate:
+    """The PettingZoo adapter, which is one instance."""
+    env, policy = _numpy_policy(_alone(job), timer)
+    game = jaxsim.interop.to_pettingzoo(env)
+    game.reset(seed=timer.seed)
+
+    def step() -> None:
+        seen, _, terminated, truncated, _ = game.last()
+        if terminated or truncated:
+            game.reset()
+            seen, *_ = game.last()
+        game.step(jax.tree.map(lambda lanes: lanes[0], policy(lambda: seen["action_mask"])))
+
+    return _python_loop(job, timer, step)
+
+
+def _alone(job: Job) -> Job:
+    if job.lanes != 1:
+        raise InputError("This adapter is one instance, so its batch must be 1.")
+    return job
+
+
 def rollout(job: Job, timer: Timer) -> Rate:
     env, agent = job.make()
     agent, key = agent or jaxsim.agents.Random(), timer.key()
@@ -177,14 +212,8 @@ def evaluate(job: Job, timer: Timer) -> Rate:
 
 def command(job: Job, timer: Timer) -> Rate:
     """`jaxsim evaluate`, by the rate that it prints. All its other time counts as compiling."""
-    options = [f"--episodes={job.lanes}", f"--seed={timer.seed}", "--json"]
-    began = time.perf_counter()
-    child = subprocess.run(
-        [sys.executable, "-m", "jaxsim", "evaluate", *job.arguments, *options], capture_output=True
-    )
-    if child.returncode:
-        raise InputError(worker.failure(child))
-    seconds, record = time.perf_counter() - began, json.loads(child.stdout)
+    options = f"--episodes={job.lanes}", f"--seed={timer.seed}"
+    seconds, record = worker.command(["evaluate", *job.arguments, *options], {})
     playing = record["episodes"] * record["mean_length"] / record["steps_per_second"]
     rate = record["steps_per_second"] * job.units_a_step
     return Rate(rate, None, seconds - playing, worker.host_peak(children=True))
@@ -198,4 +227,6 @@ BY_NAME: dict[str, Callable[[Job, Timer], Rate]] = {
     "command": command,
     "python": python_calls,
     "gymnasium": gymnasium,
+    "gymnasium-env": gymnasium_single,
+    "pettingzoo": pettingzoo,
 }

@@ -10,7 +10,10 @@ import jax.numpy as jnp
 import numpy as np
 
 import jaxsim
+from jaxsim.bench import worker
 from jaxsim.bench.timing import Rate, Timer
+from jaxsim.envs import society
+from jaxsim.envs.recogym import RecoGym
 
 _SAMPLES_A_CALL, _USER_ROUNDS_A_CALL = 2**17, 2**16
 
@@ -46,14 +49,16 @@ def afterstate_td(envs: int, timer: Timer) -> Rate:
 
 def clone(envs: int, timer: Timer) -> Rate:
     moves = max(2**14, envs)
-    trainer = jaxsim.learn.Clone(jaxsim.search.Lookahead(), moves=moves, num_envs=envs, epochs=4)
+    trainer = jaxsim.learn.Clone(
+        teacher=jaxsim.search.Lookahead(), moves=moves, num_envs=envs, epochs=4
+    )
     return _training(trainer, "four_rooms", moves, timer)
 
 
 def logs(products: int, to_file: bool, users: int, timer: Timer) -> Rate:
     import pyarrow.parquet as pq
 
-    env, key = jaxsim.make("recogym", num_products=products), timer.key()
+    env, key = RecoGym(num_products=products), timer.key()
     agent, generate = jaxsim.recommend.Random(), jaxsim.recommend.generate_logs
 
     def call() -> int:
@@ -67,7 +72,7 @@ def logs(products: int, to_file: bool, users: int, timer: Timer) -> Rate:
 
 
 def online_test(make_agent: Callable[[], Any], users: int, timer: Timer) -> Rate:
-    env, agent = jaxsim.make("recogym"), make_agent()
+    env, agent = RecoGym(), make_agent()
 
     def call() -> int:
         jaxsim.recommend.test_agent(env, agent, users, users, 0)
@@ -81,8 +86,6 @@ def organic_count() -> Any:
 
 
 def society_rounds(recommender: str, users: int, timer: Timer) -> Rate:
-    from jaxsim.envs import society
-
     env = society.Society(num_users=users)
     run = society.start(env, env.strategies()[recommender], timer.key())
     rounds = max(2, min(_USER_ROUNDS_A_CALL // users, 100))
@@ -93,6 +96,18 @@ def society_rounds(recommender: str, users: int, timer: Timer) -> Rate:
         return users * rounds
 
     return timer.calls(call)
+
+
+def animation(drops: int, timer: Timer) -> Rate:
+    """The whole command, once compiled programs are kept. The first run's extra is compiling."""
+    arguments = ["play", "suika", "--agent=best", f"--max-steps={drops}", f"--seed={timer.seed}"]
+    with tempfile.TemporaryDirectory() as folder:
+        cache = {"JAX_ENABLE_COMPILATION_CACHE": "true", "JAX_COMPILATION_CACHE_DIR": folder}
+        cache["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.2"  # as the command's own cache
+        (cold, _), (warm, record) = (
+            worker.command([*arguments, f"--out={folder}/{run}.gif"], cache) for run in range(2)
+        )
+    return Rate(record["length"] / warm, None, cold - warm, worker.host_peak(children=True))
 
 
 def walk(key: jax.Array, x: jax.Array) -> dict[str, jax.Array]:
@@ -107,7 +122,7 @@ def fire(key: jax.Array, x: jax.Array) -> dict[str, jax.Array]:
     return {"score": jaxsim.evaluate(env, jaxsim.agents.Constant(0), key, 1).mean}
 
 
-def ppo_run(key: jax.Array, x: jax.Array) -> dict[str, jax.Array]:
+def ppo_run(key: jax.Array, x: Any) -> dict[str, jax.Array]:
     trainer = jaxsim.learn.PPO(total_steps=8192, num_envs=64, learning_rate=x / 10)
     return {"curve": trainer.train(jaxsim.make("four_rooms"), key).history["return"]}
 

@@ -6,11 +6,13 @@ The calling process need not start JAX, which would take most of a GPU's memory 
 import contextlib
 import dataclasses
 import functools
+import json
 import os
 import pickle
 import platform
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator
 from importlib import metadata
 from pathlib import Path
@@ -71,17 +73,26 @@ def in_fresh_process(work: Callable[[], Any], cores: int | None = None) -> Any:
         env=os.environ | variables,
     )
     if child.returncode:
-        raise ChildProcessError(failure(child))
+        raise _failure(child)
     answer = pickle.loads(child.stdout)
     if isinstance(answer, Exception):
         raise answer
     return answer
 
 
-def failure(child: subprocess.CompletedProcess[bytes]) -> str:
+def command(arguments: list[str], variables: dict[str, str]) -> tuple[float, dict[str, Any]]:
+    """The seconds that a `jaxsim` command takes, and the first object that it prints."""
+    began, words = time.perf_counter(), [sys.executable, "-m", "jaxsim", *arguments, "--json"]
+    child = subprocess.run(words, capture_output=True, env=os.environ | variables)
+    if child.returncode:
+        raise _failure(child)
+    return time.perf_counter() - began, json.loads(child.stdout.splitlines()[0])
+
+
+def _failure(child: subprocess.CompletedProcess[bytes]) -> ChildProcessError:
     if child.returncode < 0:
-        return f"Killed by signal {-child.returncode}, as happens when memory runs out."
-    return child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        return ChildProcessError(f"Killed by signal {-child.returncode}. Did memory run out?")
+    return ChildProcessError(child.stderr.decode(errors="replace").strip().rpartition("\n")[2])
 
 
 def _serve(cores: int | None) -> None:

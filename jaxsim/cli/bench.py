@@ -35,8 +35,8 @@ def bench(
         typer.Option(
             "--interface",
             metavar="NAME",
-            help="For an environment: vmap, loop, rollout, evaluate, command, python or "
-            "gymnasium. Repeat it to compare.",
+            help="For an environment: vmap, loop, rollout, evaluate, command, python, "
+            "gymnasium, gymnasium-env or pettingzoo. Repeat it to compare.",
         ),
     ] = None,
     batches: Annotated[

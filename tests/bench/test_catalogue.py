@@ -43,6 +43,15 @@ def test_each_interface_counts_its_steps(env, interface):
     assert case.measure(Counter()).per_second == 4 * 3 * 10
 
 
+@pytest.mark.usefixtures("quick_compiles")
+@pytest.mark.parametrize("interface", ["gymnasium-env", "pettingzoo"])
+def test_a_single_instance_is_reset_between_games(interface):
+    one, many = bench.Play("connect_four", steps_a_call=100).cases([interface], [1, 2])
+    assert one.measure(Counter()).per_second == 100
+    with pytest.raises(jaxsim.InputError, match="batch must be 1"):
+        many.measure(Counter())
+
+
 def test_what_cannot_be_timed_is_refused():
     with pytest.raises(jaxsim.InputError, match="Did you mean 'suika'"):
         bench.cases("suica")
