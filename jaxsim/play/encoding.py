@@ -115,7 +115,8 @@ def write_mp4(frames: Iterable[Frame], file: BinaryIO) -> None:
         # With B-frames, the file's stated length would leave out the pause at its end.
         options = {"preset": "veryfast", "crf": "20", "bf": "0"}
         stream = container.add_stream("libx264", options=options)
-        stream.pix_fmt, stream.codec_context.time_base = "yuv420p", tick
+        codec = stream.codec_context
+        codec.pix_fmt, codec.time_base = "yuv420p", tick
 
         def show(picture: Image.Image, start: int) -> None:
             frame = av.VideoFrame.from_image(picture)
@@ -124,7 +125,7 @@ def write_mp4(frames: Iterable[Frame], file: BinaryIO) -> None:
 
         for picture, start, ticks in _timed(frames, _MP4_TICKS):
             if start == 0:
-                stream.width, stream.height = picture.size
+                codec.width, codec.height = picture.size
             show(picture, start)
             end = start + ticks
         show(picture, end)  # A frame lasts until the next, so the last one needs another.
