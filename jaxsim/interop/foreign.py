@@ -71,10 +71,9 @@ class ForeignEnv(Env):
     def examined(self) -> Self:
         """With `stochastic` read off the traced step. A state that holds a key is refused."""
         key = jax.random.key(0)
-        start = jax.eval_shape(self.start, key)
-        _refuse_keys(start)
-        state = jax.eval_shape(self.init, key)
-        return self.replace(stochastic=_uses_key(self.transition, state.inner, state.action, key))
+        inner = jax.eval_shape(self.init, key).inner
+        _refuse_keys(inner)
+        return self.replace(stochastic=_uses_key(self.transition, inner, self._no_action(), key))
 
 
 def _zeros(space: spaces.Space) -> Any:

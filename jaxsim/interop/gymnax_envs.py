@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from jaxsim.core import settings, spaces
 from jaxsim.core.errors import InputError, InputTypeError, check_count, unknown_name
@@ -53,7 +54,9 @@ class GymnaxEnv(ForeignEnv):
             raise unknown_name(f"{self.source.name} setting", name, [*values, "max_steps"])
         if _LIMIT in changes:
             own.setdefault("max_steps", _time_limit(changes[_LIMIT]))
-        return super().replace(**_sorted_out(self.source, values | changes) | own)
+        changed = super().replace(**_sorted_out(self.source, values | changes) | own)
+        # A flag may switch luck on or off.
+        return changed if changed.fixed == self.fixed else changed.examined()
 
     @property
     def hidden_state(self) -> bool:  # type: ignore[override]
@@ -149,10 +152,10 @@ def _sorted_out(source: Any, values: dict[str, Any]) -> dict[str, Any]:
     coefficients, fixed = {}, {}
     for each in dataclasses.fields(defaults):
         name, value, default = each.name, values[each.name], getattr(defaults, each.name)
-        sized = isinstance(default, int | str) and isinstance(value, int | str)
+        sized = all(isinstance(x, int | np.integer | np.bool_ | str) for x in (default, value))
         if sized or not each.metadata.get("pytree_node", True):
             fixed[name] = value
-        elif isinstance(default, int | float) and not isinstance(default, bool):
+        elif isinstance(default, float):
             coefficients[name] = settings.checked(name, value, float, static=False)
         else:
             coefficients[name] = value

@@ -6,7 +6,6 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from jaxsim.core import batch as batches
 from jaxsim.core.batch import Batch
@@ -63,37 +62,25 @@ def programs(num_envs: int, devices: int, autoreset: Autoreset) -> Programs:
 def _step(
     env: Env, batch: Batch, actions: Any, stride: int, autoreset: Autoreset
 ) -> tuple[Batch, tuple[Any, ...]]:
-    ended = jnp.logical_or(*_endings(env, batch)) & (batch.steps > 0)
+    ended = jnp.logical_or(*batches.endings(env, batch)) & (batch.steps > 0)
     batch, reward = batches.advance(env, batch, actions)
-    terminated, truncated = _endings(env, batch)
+    terminated, truncated = batches.endings(env, batch)
     final = None
     if autoreset == "NextStep":
         reward = jnp.where(ended, 0, reward)
         terminated, truncated = terminated & ~ended, truncated & ~ended
         # An episode that is over as it starts takes no step, but must show its end flag once.
         batch = batch.replace(steps=jnp.maximum(batch.steps, 1))
-        batch = _move_on(env, batch, ended, stride)
+        batch = batches.move_on(env, batch, ended, stride)
     elif autoreset == "SameStep":
         final = _view(env, batch)
-        batch = _move_on(env, batch, terminated | truncated, stride)
+        batch = batches.move_on(env, batch, terminated | truncated, stride)
     return batch, (reward, terminated, truncated, _view(env, batch), final)
 
 
 def _restart(env: Env, batch: Batch, lanes: jax.Array, stride: int) -> tuple[Batch, Any]:
-    batch = _move_on(env, batch, lanes, stride)
+    batch = batches.move_on(env, batch, lanes, stride)
     return batch, _view(env, batch)
-
-
-def _endings(env: Env, batch: Batch) -> tuple[jax.Array, jax.Array]:
-    terminated = batches.finished(env, batch)
-    if env.max_steps is None:
-        return terminated, jnp.zeros_like(terminated)
-    return terminated, ~terminated & (batch.steps >= env.max_steps)
-
-
-def _move_on(env: Env, batch: Batch, lanes: jax.Array, stride: int) -> Batch:
-    episode = batch.episode + np.uint32(stride)
-    return batches.restart(env, batch, lanes, episode, batch.era + (episode < batch.episode))
 
 
 def _view(env: Env, batch: Batch) -> tuple[Any, Any, Any]:

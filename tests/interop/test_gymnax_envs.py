@@ -4,7 +4,8 @@ import gymnax
 import jax
 import numpy as np
 import pytest
-from gymnax.environments.classic_control import CartPole
+from flax import struct
+from gymnax.environments.classic_control.cartpole import CartPole, EnvParams
 from gymnax.wrappers import FlattenObservationWrapper
 
 import jaxsim
@@ -82,6 +83,25 @@ def test_ppo_learns_to_balance(key):
     env = from_gymnax("CartPole-v1")
     agent = jaxsim.learn.PPO(total_steps=30_000, learning_rate=2e-3).train(env, key).agent
     assert jaxsim.evaluate(env, agent, key, episodes=16).mean > 100  # At random it is about 22.
+
+
+@struct.dataclass
+class GustyParams(EnvParams):
+    gusts: bool = False
+
+
+class Gusty(CartPole):
+    default_params = GustyParams()
+
+    def step_env(self, key, state, action, params):
+        if params.gusts:
+            state = state.replace(x=state.x + jax.random.normal(key))
+        return super().step_env(key, state, action, params)
+
+
+def test_a_flag_that_switches_luck_on_is_noticed():
+    env = from_gymnax(Gusty())
+    assert (env.stochastic, env.replace(gusts=True).stochastic) == (False, True)
 
 
 class Keyed(CartPole):
