@@ -65,22 +65,29 @@ def placement(states: Any) -> Placement:
     return Placement(np.median(overlaps), np.percentile(overlaps, 99), np.mean(misplaced))
 
 
-def boards_in_play(env: Any, agent: Any, key: jax.Array, envs: int, steps: int) -> Any:
-    """The settled board after each drop, [steps, envs]."""
+@jax.jit(static_argnames=("envs", "steps"))
+def drops_in_play(env: Any, agent: Any, key: jax.Array, envs: int, steps: int) -> tuple[Any, Any]:
+    """The board before each drop and the settled one after it, both [steps, envs]."""
     vector = jaxsim.VectorEnv(env, envs)
 
     def step(batch: Any, key: jax.Array) -> tuple[Any, Any]:
         keys = jax.random.split(key, envs)
         actions = jax.vmap(lambda state, key: agent(env, state, key))(batch.state, keys)
-        batch, result = vector.step(batch, actions)
-        return batch, result.final_state
+        following, result = vector.step(batch, actions)
+        return following, (batch.state, result.final_state)
 
-    return jax.device_get(jax.lax.scan(step, vector.reset(key)[0], jax.random.split(key, steps))[1])
+    return jax.lax.scan(step, vector.reset(key)[0], jax.random.split(key, steps))[1]
+
+
+def boards_in_play(env: Any, agent: Any, key: jax.Array, envs: int, steps: int) -> Any:
+    """The settled board after each drop, [steps, envs]."""
+    return jax.device_get(drops_in_play(env, agent, key, envs, steps)[1])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=5000, help="the physics was tuned on 1000-1029")
+    tuned = "the physics was tuned on 1000-1029 and 20000-20089"
+    parser.add_argument("--seed", type=int, default=5000, help=tuned)
     parser.add_argument("--games", type=int, default=30, help="Pymunk games to take boards from")
     options = parser.parse_args()
     jaxsim.use_all_cores()

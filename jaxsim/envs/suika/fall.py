@@ -1,7 +1,7 @@
 """The fall, in closed form: where a fruit first touches, and the board at that moment.
 
 Whether XLA rounds a product before adding to it depends on the code around it, and a pile magnifies
-the last bit. So each product here is exact, or is stored before it is added to.
+the last bit. So each product here is exact, or is made by `times`.
 """
 
 from typing import Any
@@ -70,11 +70,8 @@ def _unsettled(fruits: Fruits) -> jax.Array:
     # In blocks, so that no table of all pairs is stored. The last may repeat some, to no effect.
     blocks = np.resize(slot, (_BLOCKS, -(-len(slot) // _BLOCKS)))[..., None]
     others = stored(Fruits(*(jnp.resize(leaf, blocks.shape) for leaf in fruits)))
-    each = (
-        jnp.where(names == slot, 0, _touch(fruits, Fruits(*block)))
-        for names, *block in zip(blocks, *others, strict=True)
-    )
-    flags = stored(fold(jnp.bitwise_or, stored(fold(jnp.bitwise_or, each))))
+    flags = jnp.where(blocks == slot, 0, _touch(fruits, others))
+    flags = stored(fold(jnp.bitwise_or, stored(fold(jnp.bitwise_or, flags))))
     reach = fruits.radius + _RESTING_GAP
     left = (flags & _HELD_FROM_LEFT > 0) | (fruits.x < reach)
     right = (flags & _HELD_FROM_RIGHT > 0) | (fruits.x > WIDTH - reach)

@@ -44,6 +44,15 @@ def test_merges_chain():
     assert reward == Game(Rules(), tower).drop(0, 0)[0] == 3 + 6 + 10
 
 
+@pytest.mark.parametrize("column", [13, 17])
+def test_equal_fruits_collide_before_they_merge_so_the_new_one_rolls(column):
+    board, theirs = [(2, 180, 20)], Game(Rules(), [(2, 180, 20)])
+    theirs.drop(2, column)
+    [(_, x, _)], [(_, their_x, _)] = drop(board, 2, column)[0], theirs.board()
+    midpoint = (180 + column_x(2, column)) / 2
+    assert x - midpoint == pytest.approx(their_x - midpoint, rel=0.35)
+
+
 def test_two_watermelons_vanish_and_what_lay_on_them_falls():
     fruits, reward, after = drop([(10, 92, 88), (10, 268, 88), (5, 180, 179.6)], 0, 0)
     assert [(level, round(y)) for level, _, y in fruits] == [(0, 11), (5, 39)]
@@ -90,6 +99,7 @@ def test_a_column_out_of_range_forfeits_in_jit_and_raises_outside(column, key):
         ENV.step(ENV.init(key), column, key)
 
 
+@pytest.mark.usefixtures("quick_compiles")
 def test_a_full_table_ends_the_game_and_loses_no_fruit():
     env = jaxsim.make("suika", slots=8, continuous=True)
     board = [(index % 2, 20 + 40 * index, RADII[index % 2]) for index in range(7)]

@@ -10,15 +10,27 @@ import pytest
 
 import jaxsim
 from benchmarks import pymunk_suika as peer
-from benchmarks.suika_fidelity import agreement, boards_in_play, placement
+from benchmarks.suika_fidelity import agreement, drops_in_play, placement
+from benchmarks.suika_stress import faults
 from jaxsim.envs.suika.physics import pool
+from tests.envs.suika.test_env import act
 
 ENV = jaxsim.make("suika")
 
 
 @pytest.fixture(scope="module")
-def boards():
-    return boards_in_play(ENV, jaxsim.agents.Random(), jax.random.key(0), envs=64, steps=200)
+def played():
+    agent, key = jaxsim.agents.Random(), jax.random.key(0)
+    return jax.device_get(drops_in_play(ENV, agent, key, envs=64, steps=200))
+
+
+@pytest.fixture
+def boards(played):
+    return played[1]
+
+
+def pick(tree, index):
+    return jax.tree.map(lambda leaf: leaf[index], tree)
 
 
 def assert_agrees(figures):
@@ -50,38 +62,48 @@ def test_settled_boards_neither_overlap_nor_hang(boards):
     assert figures.misplaced < 1e-3
 
 
-def test_no_fruit_is_lost_or_made_and_each_merge_is_paid(boards):
-    def total(worth, level):
-        return np.where(level >= 0, worth[level], 0)
+def test_no_fruit_is_lost_or_made_and_each_merge_is_paid(played):
+    before, after = played
+    assert not any(faults(before, after).values())
 
-    weight = 2 ** np.arange(11)
-    points_to_make = np.zeros(11)
+    worth = np.zeros(12)  # The points that went into a fruit of each level; the last is no fruit.
     for level, points in enumerate(peer.Rules().points[:-1]):
-        points_to_make[level + 1] = 2 * points_to_make[level] + points
-    going_on, dropped = ~boards.over[:-1], boards.current[:-1]
-    for worth, paid in (weight, 0), (points_to_make, np.diff(boards.score, axis=0)):
-        gained = np.diff(total(worth, boards.level).sum(axis=-1), axis=0)
-        np.testing.assert_array_equal(gained[going_on], (total(worth, dropped) + paid)[going_on])
-    assert np.isfinite([boards.x, boards.y]).all()
+        worth[level + 1] = 2 * worth[level] + points
+    gained = (worth[after.level] - worth[before.level]).sum(axis=-1)
+    np.testing.assert_array_equal(gained, worth[before.current] + after.score - before.score)
 
 
-def test_a_drop_does_not_depend_on_its_batch(boards, monkeypatch):
-    states = jax.tree.map(lambda leaf: leaf[90], boards)
+@pytest.mark.parametrize(
+    ("leaf", "value", "fault"),
+    [
+        ("x", np.nan, "not finite"),
+        ("y", -20, "a fruit out of the box"),
+        ("level", 0, "no slot left"),
+        ("level", -1, "sum of 2^level changed"),
+        ("vanished", 1, "sum of 2^level changed"),
+    ],
+)
+def test_the_stress_check_sees_a_spoilt_board(played, leaf, value, fault):
+    before, after = pick(played, 90)
+    spoilt = getattr(after, leaf).copy()
+    spoilt[7] = value
+    assert faults(before, after.replace(**{leaf: spoilt}))[fault] == 1
+
+
+def test_a_drop_does_not_depend_on_its_batch(boards, monkeypatch, request):
+    states = pick(boards, 90)
     frictions, columns = np.float32([0.1, 0.4]), np.arange(64, dtype=np.int32) % 32
 
     def drops(friction, states, columns):
         return jax.vmap(ENV.replace(friction=friction).act)(states, columns)
 
-    def pick(tree, index):
-        return jax.tree.map(lambda leaf: leaf[index], tree)
-
     swept = pick(jax.jit(jax.vmap(drops, (0, None, None)))(frictions, states, columns), 1)
-    alone = jax.jit(lambda env, *drop: env.act(*drop))
-    for game in range(0, 64, 5):
-        one = alone(ENV, pick(states, game), int(columns[game]))
+    for game in range(64):
+        one = act(ENV, pick(states, game), int(columns[game]))
         chex.assert_trees_all_equal(one, pick(swept, game))
 
     monkeypatch.setattr(pool, "on_cpu", lambda: False)  # as on a GPU: a lane for each drop
+    request.getfixturevalue("quick_compiles")  # Nor may it depend on the optimiser.
     order = np.random.default_rng(0).permutation(64)[:47]
     shuffled = jax.jit(drops)(frictions[1], pick(states, order), columns[order])
     chex.assert_trees_all_equal(shuffled, pick(swept, order))
@@ -91,15 +113,16 @@ def test_whole_games_are_the_same_through_each_interface(key):
     agent = jaxsim.agents.Random()
     result = jaxsim.evaluate(ENV, agent, key, 70, lanes=19, final_states=True)
     with_constants = jax.jit(lambda: jaxsim.evaluate(ENV, agent, key, 21, final_states=True).states)
-    first = jax.tree.map(lambda leaf: leaf[:21], result.states)
+    first = pick(result.states, slice(21))
     chex.assert_trees_all_equal(with_constants(), first)
 
-    steps = jaxsim.rollout(ENV, agent, key, envs=2, steps=250)
-    for game, length in enumerate(result.lengths[:2]):
+    steps = jaxsim.rollout(ENV, agent, key, envs=4, steps=250)
+    for game, length in enumerate(result.lengths[:4]):
         assert steps.terminated[:, game].argmax() + 1 == length
         assert steps.reward[:length, game].sum() == result.returns[game]
 
 
+@pytest.mark.usefixtures("quick_compiles")
 def test_extreme_coefficients_keep_fruits_in_the_box(key):
     def final_boards(gravity, friction):
         env = ENV.replace(gravity=gravity, friction=friction)

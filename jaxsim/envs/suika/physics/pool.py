@@ -14,8 +14,8 @@ from jaxsim.envs.suika.physics import rounds
 from jaxsim.envs.suika.physics.world import Drop, Settled, World
 from jaxsim.envs.suika.rules import LEVELS
 
-_CPU_LANES, _ACCELERATOR_LANES = 32, 2**15
-_FEW_DROPS = 8  # On a CPU, so many are quicker one after another than side by side.
+_NARROW_LANES, _CPU_LANES, _ACCELERATOR_LANES = 16, 32, 2**15
+_FEW_DROPS = 8  # On a CPU, up to this many are quicker one by one than side by side.
 _GROUPS = 8  # lanes are refilled a group at a time
 
 
@@ -28,7 +28,7 @@ class _Pool(NamedTuple):
 
 def settle(drop: Drop) -> Settled:
     """Let one board come to rest. Under `vmap`, however nested, all boards share one pool."""
-    return _first_of(_settle_batch(_alone(jax.lax.stop_gradient(drop))), axis=0)
+    return _only(_settle_batch(_alone(jax.lax.stop_gradient(drop))), axis=0)
 
 
 @jax.custom_batching.custom_vmap
@@ -52,7 +52,7 @@ def _lane_count(drops: int) -> int:
         return min(drops, _ACCELERATOR_LANES)
     if drops <= _FEW_DROPS:
         return 1
-    return _CPU_LANES if drops > _CPU_LANES // 2 else _CPU_LANES // 2
+    return _NARROW_LANES if drops <= _NARROW_LANES else _CPU_LANES
 
 
 @jax.jit(static_argnames="lanes")
@@ -61,7 +61,7 @@ def _run(drops: Drop, lanes: int) -> Settled:
     if count <= lanes:
         return _run_together(drops, lanes)
     if lanes == 1:
-        return _first_of(jax.lax.map(lambda drop: _run_together(_alone(drop), 1), drops), axis=1)
+        return _only(jax.lax.map(lambda drop: _run_together(_alone(drop), 1), drops), axis=1)
     return _run_pool(drops, lanes)
 
 
@@ -123,7 +123,7 @@ def _alone(drop: Drop) -> Drop:
     return jax.tree.map(lambda leaf: leaf[None], drop)
 
 
-def _first_of(settled: Settled, axis: int) -> Settled:
+def _only(settled: Settled, axis: int) -> Settled:
     return jax.tree.map(lambda leaf: leaf.squeeze(axis), settled)
 
 

@@ -3,12 +3,12 @@
 Each side of a contact computes the impulse for itself, so nothing is scattered.
 """
 
-import functools
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 
+from jaxsim.core.devices import on_cpu
 from jaxsim.core.fusion import stored
 from jaxsim.core.pytree import Tree
 from jaxsim.envs.suika.physics import rows
@@ -103,7 +103,7 @@ def play_frames(world: World, contacts: Contacts) -> World:
 
 
 def _choose(games: jax.Array, these: Tree, others: Tree) -> Tree:
-    return jax.tree.map(functools.partial(jnp.where, games), these, others)
+    return jax.tree.map(lambda one, other: jnp.where(games, one, other), these, others)
 
 
 def _within(value: jax.Array, bound: jax.Array) -> jax.Array:
@@ -165,5 +165,7 @@ def _solve(
         return Load(normal, sliding), last
 
     # In a pair of sweeps each result overwrites the one before last, with no copying.
-    impulses, _ = jax.lax.fori_loop(0, SWEEPS, sweep, (guess, guess), unroll=2)
+    # An accelerator would launch a kernel just to count the trips.
+    unroll = 2 if on_cpu() else SWEEPS
+    impulses, _ = jax.lax.fori_loop(0, SWEEPS, sweep, (guess, guess), unroll=unroll)
     return impulses, velocity_after(impulses)
