@@ -38,7 +38,7 @@ def main(quick=False, seed=0, cnn=False):
     env = jaxsim.make("helicopter")
     training_key, key = jax.random.split(jax.random.key(seed))
     trainer = PPO(
-        total_steps=20_000 if quick else 5_000_000,
+        total_steps=4096 if quick else 5_000_000,
         network=None if cnn else Centred,
         scale_observations=cnn,
         epochs=2,
@@ -51,7 +51,7 @@ def main(quick=False, seed=0, cnn=False):
     agents["PPO"] = trainer.train(env, training_key).agent
     scores = {}
     for name, agent in agents.items():
-        result = jaxsim.evaluate(env, agent, key, episodes=16 if quick else 512)
+        result = jaxsim.evaluate(env, agent, key, episodes=4 if quick else 512)
         scores[name] = result.returns / result.lengths
         low, high = mean_interval(scores[name])
         print(f"{name:<7}{scores[name].mean():.3f} a step ({low:.3f} to {high:.3f})")

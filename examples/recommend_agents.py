@@ -27,13 +27,14 @@ AGENTS = {
 
 def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="three agents, and few users")
+    parser.add_argument("--quick", action="store_true", help="two agents, and few users")
     parser.add_argument("--out", default="recommend_agents.png", help="where to save the plot")
     options = parser.parse_args(arguments)
 
     agents, offline, online = AGENTS, 5000, 30_000
     if options.quick:
-        agents, offline = {name: AGENTS[name] for name in ("popularity", "random", "oracle")}, 200
+        agents = {name: AGENTS[name] for name in ("popularity", "oracle")}
+        offline = online = 200
     table = recommend.compare_agents(jaxsim.make("recogym"), agents, offline, online)
     print(table.sort_values("median", ascending=False).round(5).to_string())
     recommend.plot_intervals(table).savefig(options.out)

@@ -49,10 +49,10 @@ def plot(runs, title):
 
 def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="10 replications in place of 1,000")
+    parser.add_argument("--quick", action="store_true", help="4 replications in place of 1,000")
     parser.add_argument("--out", default="recommend_estimators.png", help="where to save the plot")
     options = parser.parse_args(arguments)
-    replications, users, online = (10, 200, 30_000) if options.quick else (1000, 500, 1_000_000)
+    replications, users, online = (4, 200, 2000) if options.quick else (1000, 500, 1_000_000)
 
     env, target = jaxsim.make("recogym"), recommend.UserPopularity()
     truth = recommend.test_agent(env, target, num_online_users=online).median

@@ -29,10 +29,10 @@ def main(arguments=None):
     parser.add_argument("--folder", help="keep the results here, and resume from it")
     parser.add_argument("--quick", action="store_true", help="every flip, and two agents")
     options = parser.parse_args(arguments)
-    counts, seeds = ([5], 4) if options.quick else (range(6), 16)
+    counts, seeds, logged = ([5], 1, 3000) if options.quick else (range(6), 16, 10_000)
 
     log_key, test_key = jax.random.split(jax.random.key(0))
-    agents = {flips: fitted_agents(flips, log_key, 10_000) for flips in counts}
+    agents = {flips: fitted_agents(flips, log_key, logged) for flips in counts}
 
     def trial(key, flips, agent):
         env = jaxsim.make("recogym", number_of_flips=flips)

@@ -26,7 +26,7 @@ def main(arguments=None):
     options = parser.parse_args(arguments)
     grid, seeds = GRID, 256
     if options.quick:
-        grid, seeds = {"friction": [0.0, 0.8], "line": [150.0, 300.0]}, 4
+        grid, seeds = {"friction": [0.0, 0.8], "line": [60.0, 180.0]}, 2
 
     table = jaxsim.sweep(trial, grid, jax.random.key(0), seeds=seeds, out=options.folder)
     summary = summarise(table, "score")

@@ -46,7 +46,7 @@ class Description:
 def describe(env: Env) -> Description:
     """An environment's docstring, spaces, settings and agents, as `jaxsim list` shows them."""
     check_is_env(env)
-    fields = dataclasses.fields(env)  # type: ignore[arg-type]
+    fields = dataclasses.fields(env)
     return Description(
         about=written_docstring(type(env)),
         players=2 if overrides(env, "player") else 1,

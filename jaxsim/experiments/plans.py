@@ -148,7 +148,9 @@ def _check_keys(written: dict[str, Any]) -> None:
             if inner in _KEYS and (name, inner) != ("axes", AGENT) and not _has(written, inner):
                 raise InputError(f"{name}.{inner}: {inner} belongs above the first [heading].")
     if "env" not in written:
-        raise InputError('env is missing. Name an environment, as in env = "suika".')
+        raise InputError(
+            'env is missing. Name an environment, as in env = "suika", or give your own with --env.'
+        )
     for one, other in ("agent", "trainer"), ("axes", "points"), ("samples", "points"):
         if one in written and other in written:
             raise InputError(f"{one} and {other} cannot both be given. Keep one.")

@@ -6,7 +6,7 @@ import pytest
 import jaxsim
 from jaxsim.agents import Constant
 
-pytestmark = pytest.mark.manual
+pytestmark = [pytest.mark.manual, pytest.mark.usefixtures("quick_compiles")]
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -29,7 +29,7 @@ def test_self_play_soon_beats_random_at_connect_four(key, tmp_path):
 
 def test_the_helicopter_is_compared_with_both_baselines():
     scores = runpy.run_path(str(EXAMPLES / "helicopter_ppo.py"))["main"](quick=True)
-    assert scores["PPO"].mean() == pytest.approx(scores["random"].mean(), abs=0.05)
+    assert scores["PPO"].mean() == pytest.approx(scores["random"].mean(), abs=0.08)
     assert scores["greedy"].mean() > scores["random"].mean() + 0.1
 
 

@@ -4,7 +4,10 @@ from pathlib import Path
 
 import pytest
 
-pytestmark = pytest.mark.manual
+import jaxsim
+from tests.agents.test_suika_examples import StickySuika
+
+pytestmark = [pytest.mark.manual, pytest.mark.usefixtures("quick_compiles")]
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -27,8 +30,9 @@ def test_the_check_on_solved_positions_finds_a_wrong_score(tmp_path, capsys):
     assert re.findall(r"\d+", capsys.readouterr().out) == ["4", "5", "4", "3", "3"]
 
 
-def test_suika_depths_are_compared_on_the_same_games(capsys):
-    example("suika_depth")(games=2, max_steps=12)
+def test_suika_depths_are_compared_on_the_same_games(capsys, monkeypatch):
+    """On fruit that sticks, and pays the same wherever it lands: only the luck could differ."""
+    monkeypatch.setattr(jaxsim, "make", lambda name, **settings: StickySuika(**settings))
+    example("suika_depth")(games=2, max_steps=4)
     one, two, difference = map(int, re.findall(r": +(-?\d+)  \(95%", capsys.readouterr().out))
-    assert min(one, two) > 0
-    assert abs(two - one - difference) <= 1
+    assert one == two > difference == 0

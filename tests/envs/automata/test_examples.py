@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
+pytestmark = [pytest.mark.manual, pytest.mark.usefixtures("quick_compiles")]
+
 EXAMPLES = Path(__file__).parents[3] / "examples"
 
 
