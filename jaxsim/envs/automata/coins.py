@@ -24,7 +24,6 @@ DIGITS = 6
 DARTS = 6
 _AIM_BITS = 5
 _POISSON_TERMS = 12
-_VECTOR = 8  # words
 
 
 def _random_words(key: jax.Array, shape: tuple[int, ...]) -> Iterator[jax.Array]:
@@ -94,22 +93,13 @@ def _heads(key: jax.Array, marked: jax.Array, first: _Coin, second: _Coin, rare:
     return (heads | below) ^ own(first.flipped, second.flipped)
 
 
-def _in_whole_vectors(plane: jax.Array) -> jax.Array:
-    """Flattened and lengthened, since a word left over costs as much as a whole vector of them."""
-    words, spare = plane.ravel(), -plane.size % _VECTOR
-    if not 0 < spare <= plane.size:
-        return words
-    return stored(jnp.concatenate(stored([words, words[:spare]])))
-
-
 @jax.jit(inline=True)
 def toss(key: jax.Array, marked: jax.Array, if_marked: Any, otherwise: Any) -> jax.Array:
     """A plane of independent coins, with one probability where `marked` is set and one elsewhere.
 
-    Bits past the last row are tossed too.
+    Bits past the last cell are tossed too.
     """
     common = jnp.maximum(if_marked, otherwise).astype(jnp.float32) >= 2.0**-DIGITS
     branches = (functools.partial(_heads, rare=rare) for rare in (False, True))
     coins = stored([_coin(if_marked), _coin(otherwise)])
-    heads = if_any_lane(common, *branches, key, _in_whole_vectors(marked), *coins)
-    return stored(heads)[: marked.size].reshape(marked.shape)
+    return stored(if_any_lane(common, *branches, key, marked, *coins))

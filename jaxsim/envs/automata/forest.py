@@ -1,7 +1,5 @@
 """The forest-fire rule, on planes of one bit a cell."""
 
-import functools
-import operator
 from typing import Any, ClassVar
 
 import jax
@@ -49,7 +47,7 @@ class ForestLattice(Lattice):
     def sow(self, key: jax.Array) -> Forest:
         """A random forest to start from."""
         tree_key, fire_key = random.split(key)
-        land = planes.full(self.height, self.width)
+        land = planes.full(self)
         trees = land & coins.toss(tree_key, land, self.start_trees, 0)
         rest = jnp.maximum(1 - jnp.asarray(self.start_trees, jnp.float32), 1e-30)
         burning = land & coins.toss(fire_key, trees, 0, jnp.float32(self.start_burning) / rest)
@@ -57,12 +55,12 @@ class ForestLattice(Lattice):
 
     def pack(self, cells: Any) -> Forest:
         cells = self.checked_grid(cells)
-        return Forest(trees=planes.pack(cells == TREE), burning=planes.pack(cells == BURNING))
+        trees, burning = (planes.pack(self, cells == kind) for kind in (TREE, BURNING))
+        return Forest(trees=trees, burning=burning)
 
     def grid(self, state: Forest) -> jax.Array:
         """int8 [H, W]: 0 empty, 1 tree, 2 burning. It takes a batch of states too."""
-        trees, burning = (planes.unpack(each, self.height) for each in (state.trees, state.burning))
-        return trees * np.int8(TREE) + burning * np.int8(BURNING)
+        return planes.unpack(self, state.trees, state.burning).astype(jnp.int8)
 
     def tick(self, forest: Forest, key: jax.Array) -> Forest:
         """Update every cell at once."""
@@ -70,13 +68,12 @@ class ForestLattice(Lattice):
 
     def spread(self, forest: Forest, lucky: jax.Array) -> Forest:
         """A tick, given the plane of trees that are struck and of empty cells that grow."""
-        fires = self.around(forest.burning, functools.partial(planes.next_row, self.height))
-        burning = forest.trees & functools.reduce(operator.or_, fires, lucky)
+        burning = forest.trees & (lucky | planes.beside(self, forest.burning))
         grown = lucky & self.empty(forest)
         return Forest(trees=forest.trees ^ burning | grown, burning=burning)
 
     def empty(self, forest: Forest) -> jax.Array:
-        return planes.full(self.height, self.width) ^ (forest.trees | forest.burning)
+        return planes.full(self) ^ (forest.trees | forest.burning)
 
     def reward(self, forest: Forest) -> jax.Array:
         return self._share(planes.count(forest.trees, less=forest.burning))

@@ -47,10 +47,9 @@ class ForestFire(ForestLattice):
         return self.pack(cells)
 
     def act(self, state: Forest, action: jax.Array) -> tuple[Forest, jax.Array]:
-        line, column = jnp.divmod(jnp.asarray(action).astype(jnp.int32) - 1, self.width)
-        shape = state.trees.shape
-        lit = planes.single(line, column, shape) & state.trees
-        planted = planes.single(line - self.height, column, shape) & self.empty(state)
+        cell = jnp.asarray(action).astype(jnp.int32) - 1
+        lit = planes.single(self, cell) & state.trees
+        planted = planes.single(self, cell - self.height * self.width) & self.empty(state)
         after = Forest(trees=state.trees ^ lit | planted, burning=state.burning | lit)
         return after, jnp.float32(0)
 

@@ -76,7 +76,7 @@ class Helicopter(ForestLattice):
         move = jnp.where((action >= 0) & (action < 9), action, HOVER).astype(jnp.int32)
         row = jnp.clip(state.row + move // 3 - 1, 0, self.height - 1)
         column = jnp.clip(state.column + move % 3 - 1, 0, self.width - 1)
-        burning = state.burning & ~planes.single(row, column, state.burning.shape)
+        burning = state.burning & ~planes.single(self, row * self.width + column)
         countdown = state.countdown - 1
         after = state.replace(burning=burning, row=row, column=column, countdown=countdown)
         return after, jnp.float32(0)
@@ -119,11 +119,12 @@ def _no_tick(env: Helicopter, state: State, key: jax.Array) -> Forest:
 
 def greedy(env: Helicopter, state: State, key: jax.Array) -> jax.Array:
     """Head for the nearest fire in king moves, or for the centre if nothing burns."""
-    rows, columns = np.indices((env.height, env.width), np.int32, sparse=True)
+    cells = jnp.arange(env.height * env.width, dtype=jnp.int32)
+    rows, columns = stored(divmod(cells, env.width))
     distance = jnp.maximum(abs(rows - state.row), abs(columns - state.column))
-    distance = jnp.where(planes.unpack(state.burning, env.height), distance, _FAR)
+    distance = jnp.where(planes.unpack(env, state.burning).ravel() == 1, distance, _FAR)
     # Two plain minima cost a fraction of one `argmin`.
-    nearest = jnp.where(distance == distance.min(), rows * env.width + columns, _FAR).min()
+    nearest = jnp.where(distance == distance.min(), cells, _FAR).min()
     centre = env.centre[0] * env.width + env.centre[1]
     row, column = divmod(jnp.where(state.burning.any(), nearest, centre), env.width)
     return HOVER + 3 * jnp.sign(row - state.row) + jnp.sign(column - state.column)

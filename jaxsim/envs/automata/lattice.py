@@ -1,6 +1,5 @@
 """What every automaton shares: a size, a neighbourhood, edges, and cells of a few kinds."""
 
-from collections.abc import Callable
 from typing import Any, ClassVar, Literal
 
 import jax
@@ -15,7 +14,6 @@ from jaxsim.core.fusion import stored
 from jaxsim.core.pytree import field, is_traced
 
 Edges = Literal["wrap", "open"]
-NextRow = Callable[[jax.Array, int, Edges], jax.Array]
 
 LONGEST_SIDE = 16_384
 _OFFSETS = {
@@ -24,7 +22,7 @@ _OFFSETS = {
 }
 
 
-def next_row(array: jax.Array, step: int, edges: Edges) -> jax.Array:
+def _next_row(array: jax.Array, step: int, edges: Edges) -> jax.Array:
     """For each row, the one above (`step` -1) or below (1). Past an open edge is 0."""
     rows = np.arange(len(array), dtype=np.int32) + step
     present = (rows >= 0) & (rows < len(array)) | (edges == "wrap")
@@ -53,10 +51,10 @@ class Lattice(Env):
         """int8 [H, W]: the kind of each cell."""
         raise self._missing("grid")
 
-    def around(self, cells: jax.Array, next_row: NextRow = next_row) -> list[jax.Array]:
+    def around(self, cells: jax.Array) -> list[jax.Array]:
         """For each neighbour in reading order, an array like `cells` that holds its value."""
         wide = _with_side_columns(cells, self.edges)
-        rows = next_row(wide, -1, self.edges), wide, next_row(wide, 1, self.edges)
+        rows = _next_row(wide, -1, self.edges), wide, _next_row(wide, 1, self.edges)
         return [
             rows[1 + down][:, 1 + right : 1 + right + self.width]
             for down, right in _OFFSETS[self.neighbours]
@@ -85,8 +83,7 @@ class Lattice(Env):
         return spaces.Box(0, 1, (self.height, self.width, len(self.symbols)))
 
     def observe(self, state: Any) -> jax.Array:
-        cells = stored(self.grid(state).astype(jnp.int32))
-        return jax.nn.one_hot(cells, len(self.symbols), dtype=jnp.float32)
+        return jax.nn.one_hot(self.grid(state), len(self.symbols), dtype=jnp.float32)
 
     def terminal(self, state: Any) -> jax.Array:
         return jnp.bool_(False)

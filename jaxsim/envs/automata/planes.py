@@ -1,48 +1,68 @@
-"""Planes of one bit a cell: uint32 [ceil(H / 32), W], with row r in bit r % 32 of word r // 32.
+"""Planes of one bit a cell, as uint32 [words], with cell i in bit i % 32 of word i // 32.
 
-Bits run down the columns, so the last axis stays long enough for vector instructions.
+Rows follow one another with no gap, so a grid of any shape fills its words.
 """
+
+from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxsim.envs.automata import lattice
+from jaxsim.core.fusion import stored
+from jaxsim.envs.automata.lattice import Lattice
 
 BITS = 32
+_VECTOR = 8  # words. On a CPU, a word left over costs as much as a whole vector of them.
+_EACH_BIT = np.uint32(1) << np.arange(BITS, dtype=np.uint32)
 
 
-def _last_bits(height: int) -> np.ndarray:
-    """uint32 [words, 1]: the highest bit in use."""
-    return np.minimum(np.arange(height, 0, -BITS), BITS).astype(np.uint32)[:, None] - 1
+def _starts(lattice: Lattice) -> jax.Array:
+    """int32 [words]: the number of each word's first cell."""
+    words = -(-lattice.height * lattice.width // (BITS * _VECTOR)) * _VECTOR
+    return jnp.arange(words, dtype=jnp.int32) * BITS
 
 
-def full(height: int, width: int) -> jax.Array:
-    """The plane with every cell set. Bits past the last row stay clear."""
-    words = ~np.uint32(0) >> (BITS - 1 - _last_bits(height))
-    return jnp.broadcast_to(words, (len(words), width))
+def _shifted(bits: Any, places: jax.Array) -> jax.Array:
+    """0 if `places` is negative, or 32 or more."""
+    return jnp.uint32(bits) << places.astype(jnp.uint32)
 
 
-def single(row: jax.Array, column: jax.Array, shape: tuple[int, ...]) -> jax.Array:
-    """The plane with one cell set, or with none if `row` is negative."""
-    words, columns = (jax.lax.broadcasted_iota(jnp.int32, shape, axis) for axis in (0, 1))
-    bit = np.uint32(1) << (row & BITS - 1).astype(jnp.uint32)
-    return jnp.where((words == row >> 5) & (columns == column), bit, np.uint32(0))
+def single(lattice: Lattice, cell: jax.Array) -> jax.Array:
+    """The plane with the cell of this number set, or with none if it is negative."""
+    return _shifted(1, cell - _starts(lattice))
 
 
-def pack(cells: jax.Array) -> jax.Array:
+def _top_rows(lattice: Lattice, rows: int) -> jax.Array:
+    return _shifted(1, jnp.maximum(rows * lattice.width - _starts(lattice), 0)) - 1
+
+
+def _column(lattice: Lattice, column: int) -> jax.Array:
+    comb = sum(1 << place for place in range(0, BITS, lattice.width))
+    return stored(_shifted(comb, (column - _starts(lattice)) % lattice.width))
+
+
+def full(lattice: Lattice) -> jax.Array:
+    """The plane with every cell set. Bits past the last stay clear."""
+    return _top_rows(lattice, lattice.height)
+
+
+def pack(lattice: Lattice, cells: jax.Array) -> jax.Array:
     """From bool [H, W]."""
-    height, width = cells.shape
-    padded = jnp.pad(cells, ((0, -height % BITS), (0, 0))).reshape(-1, BITS, width)
-    bits = padded.astype(jnp.uint32) << np.arange(BITS, dtype=np.uint32)[:, None]
-    return bits.sum(axis=1, dtype=jnp.uint32)
+    padded = jnp.pad(cells.ravel(), (0, BITS * len(_starts(lattice)) - cells.size))
+    return (padded.reshape(-1, BITS) * _EACH_BIT).sum(axis=1, dtype=jnp.uint32)
 
 
-def unpack(plane: jax.Array, height: int) -> jax.Array:
-    """To bool [..., H, W]."""
-    *batch, _, width = plane.shape
-    bits = plane[..., None, :] >> np.arange(min(height, BITS), dtype=np.uint32)[:, None] & 1
-    return bits.reshape(*batch, -1, width)[..., :height, :] == 1
+def unpack(lattice: Lattice, *planes: jax.Array) -> jax.Array:
+    """To int32 [..., H, W], whose bit k comes from plane k."""
+    batch, height, width = planes[0].shape[:-1], lattice.height, lattice.width
+    cells = sum(
+        jnp.where(plane[..., None] & _EACH_BIT != 0, np.int32(1 << bit), 0)
+        for bit, plane in enumerate(planes)
+    )
+    cells = stored(jnp.asarray(cells)).reshape(*batch, -1)
+    return cells[..., : height * width].reshape(*batch, height, width)
 
 
 def count(plane: jax.Array, less: jax.Array | int = 0) -> jax.Array:
@@ -51,9 +71,36 @@ def count(plane: jax.Array, less: jax.Array | int = 0) -> jax.Array:
     return (more - fewer).sum(dtype=jnp.int32)
 
 
-def next_row(height: int, plane: jax.Array, step: int, edges: lattice.Edges) -> jax.Array:
-    """`lattice.next_row` for a plane. It may set a bit past the last row."""
-    last = _last_bits(height)
-    if step == 1:
-        return plane >> 1 | (lattice.next_row(plane, step, edges) & 1) << last
-    return plane << 1 | lattice.next_row(plane, step, edges) >> np.roll(last, 1)
+def beside(lattice: Lattice, plane: jax.Array) -> jax.Array:
+    """The cells that have a neighbour set. It may set bits past the last cell too."""
+    height, width = lattice.height, lattice.width
+    over_the_end = width + BITS * len(plane) - height * width
+
+    def either_side(
+        ahead: Callable[[int], jax.Array], step: int, wrap: int, first: jax.Array, last: jax.Array
+    ) -> jax.Array:
+        inside = ahead(-step) & ~first | ahead(step) & ~last
+        if lattice.edges == "open":
+            return inside
+        return inside | ahead(-wrap) & first | ahead(wrap) & last
+
+    ahead = _ring(plane, over_the_end)
+    across = either_side(ahead, 1, 1 - width, _column(lattice, 0), _column(lattice, width - 1))
+    if lattice.neighbours == 8:
+        ahead = _ring(plane | across, over_the_end)
+    top, bottom = _top_rows(lattice, 1), ~_top_rows(lattice, height - 1)
+    return across | either_side(ahead, width, over_the_end, top, bottom)
+
+
+def _ring(plane: jax.Array, reach: int) -> Callable[[int], jax.Array]:
+    """Join the plane's ends, and look round them, by up to `reach` bits either way."""
+    words, margin = len(plane), min(reach // BITS + 1, len(plane))
+    # Fused into its readers, a `roll` or `pad` would branch at every word.
+    ring = stored(jnp.concatenate(stored([plane[-margin:], plane, plane[:margin]])))
+
+    def ahead(distance: int) -> jax.Array:
+        start, places = divmod(margin * BITS + distance, BITS)
+        low = ring[start : start + words] >> places
+        return low | ring[start + 1 : start + 1 + words] << BITS - places if places else low
+
+    return ahead

@@ -23,20 +23,17 @@ def tick(cells, lucky, neighbours, edges):
 
 def coins(seeds, trees, p, f):
     """Each cell's coin, as documented in coins.py, from the two Threefry words of its word."""
-    height, width = trees.shape
-    found = np.zeros((height, width), bool)
-    recipes = recipe(p), recipe(f)
+    found, recipes = np.zeros(trees.size, bool), (recipe(p), recipe(f))
     for index, (y, z) in enumerate(zip(*seeds, strict=True)):
-        (tree_draw, *digits), (block, column) = romu_trio(0, y, z, 9)[2:], divmod(index, width)
+        tree_draw, *digits = romu_trio(0, y, z, 9)[2:]
         aims = [z // 32**dart % 32 for dart in range(6)]
         throws = (y, aims[::-1]), (tree_draw, aims)
-        for bit, row in enumerate(range(32 * block, min(32 * block + 32, height))):
-            kind = int(trees[row, column])
+        for bit, kind in enumerate(trees.ravel()[32 * index :][:32].tolist()):
             (draw, darts), (flipped, leading, at_least) = throws[kind], recipes[kind]
             hit = bit in darts[: sum(draw < bound for bound in at_least)]
             sixty_fourths = sum((~word >> bit & 1) << place for place, word in enumerate(digits))
-            found[row, column] = (hit or sixty_fourths < leading) != flipped
-    return found
+            found[32 * index + bit] = (hit or sixty_fourths < leading) != flipped
+    return found.reshape(trees.shape)
 
 
 def recipe(chance):

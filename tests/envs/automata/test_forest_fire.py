@@ -43,6 +43,9 @@ def histories(env, key, runs, steps):
         (5, 1, 4, "open"),
         (64, 4, 4, "open"),
         (45, 7, 8, "open"),
+        (1, 256, 8, "wrap"),
+        (8, 32, 4, "wrap"),
+        (3, 100, 8, "open"),
     ],
 )
 @pytest.mark.parametrize(("p", "f"), [(0.26, 0.035), (0.015, 0.009), (0.7, 0.01)])
@@ -50,7 +53,7 @@ def test_numpy_fed_the_same_draws_agrees_cell_for_cell(height, width, neighbours
     env = fire(height, width, p=p, f=f, neighbours=neighbours, edges=edges)
     cells = np.random.default_rng(0).choice(3, (height, width), p=[0.3, 0.6, 0.1])
     grids = np.asarray(run(env, jax.jit(env.from_grid)(cells), key, 40))
-    keys, words = jax.random.split(key, 40), -(-height // 32) * width
+    keys, words = jax.random.split(key, 40), -(-height * width // 32)
     seeds = jax.jit(jax.vmap(lambda key: jaxsim.random.bit_pairs(key, (words,))))(keys)
     for grid, pair in zip(grids, np.stack(seeds, axis=1).tolist(), strict=True):
         cells = oracle.tick(cells, oracle.coins(pair, cells == 1, p, f), neighbours, edges)
