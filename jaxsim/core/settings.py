@@ -80,7 +80,7 @@ def check_not_swept(holder: Any) -> None:
     """Refuse an array in a field annotated `float`, at any depth. `vmap` would have split it."""
     for name, rule in getattr(holder, "_rules", {}).items():
         value, kinds = getattr(holder, name), set(map(_kind, _alternatives(rule.annotation)))
-        if kinds - _STATIC_KINDS == {float} and getattr(value, "shape", ()):
+        if kinds - _STATIC_KINDS == {float} and np.shape(value):
             raise InputError(
                 f"{type(holder).__name__}'s {name} must be one number here, but it is an array of "
                 f"shape {value.shape}. To try each value, use jaxsim.sweep, or jax.vmap a function "

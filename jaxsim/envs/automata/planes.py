@@ -74,11 +74,13 @@ def count(plane: jax.Array, less: jax.Array | int = 0) -> jax.Array:
 def beside(lattice: Lattice, plane: jax.Array) -> jax.Array:
     """The cells that have a neighbour set. It may set bits past the last cell too."""
     height, width = lattice.height, lattice.width
+    # From the last row to the first, going on through the spare bits.
     over_the_end = width + BITS * len(plane) - height * width
 
     def either_side(
         ahead: Callable[[int], jax.Array], step: int, wrap: int, first: jax.Array, last: jax.Array
     ) -> jax.Array:
+        """Along one axis: a neighbour is `step` bits on or, from the `last` cells, `wrap`."""
         inside = ahead(-step) & ~first | ahead(step) & ~last
         if lattice.edges == "open":
             return inside
