@@ -27,7 +27,7 @@ class Env(PyTree):
     pytree, with no key and no observation in it.
     """
 
-    max_steps: int | None = field(None, low=1, high=MAX_COUNT)
+    max_steps: int | None = field(default=None, low=1, high=MAX_COUNT)
 
     step_name: ClassVar[str] = "step"  # what tables call one
     hidden_state: ClassVar[bool] = False  # if True, an agent that plans on the state is an oracle

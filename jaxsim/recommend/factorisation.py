@@ -18,9 +18,9 @@ class BanditMF(PyTree):
     """Shows the ad with the highest click logit: its bias, plus the dot product of its embedding
     and that of the user's last view. `penalty` is the strength of the ridge on all of them."""
 
-    embed_dim: int = field(5, low=1, high=1024)
-    penalty: float = field(4.0, low=1e-6)
-    seed: int = field(0, low=0)  # of the starting embeddings
+    embed_dim: int = field(default=5, low=1, high=1024)
+    penalty: float = field(default=4.0, low=1e-6)
+    seed: int = field(default=0, low=0)  # of the starting embeddings
 
     def fit(self, env: RecoGym, logs: pd.DataFrame) -> ByLastView:
         """The agent that these logs give."""

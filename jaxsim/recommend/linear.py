@@ -135,8 +135,8 @@ class ClickModel:
 
 
 class _Linear(PyTree):
-    penalty: float = field(CLICK_PENALTY, low=1e-6)
-    max_products: int = field(MODELLED_PRODUCTS, low=1, high=_MOST_MODELLED)
+    penalty: float = field(default=CLICK_PENALTY, low=1e-6)
+    max_products: int = field(default=MODELLED_PRODUCTS, low=1, high=_MOST_MODELLED)
 
     def _read(self, env: RecoGym, logs: pd.DataFrame) -> tuple[Histories, Features]:
         seen = Histories(env, logs)

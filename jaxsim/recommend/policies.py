@@ -90,7 +90,7 @@ class EpsilonGreedy(PyTree):
     """
 
     agent: Any
-    epsilon: float = field(0.01, low=0, high=1)
+    epsilon: float = field(default=0.01, low=0, high=1)
     explore_all: bool = False
 
     @property

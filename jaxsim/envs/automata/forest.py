@@ -28,10 +28,10 @@ class ForestLattice(Lattice):
     It leaves the actions to a subclass, whose state is a `Forest` or extends one.
     """
 
-    p: float = field(0.05, low=0, high=1)  # that an empty cell grows a tree, each tick
-    f: float = field(0.0, low=0, high=1)  # that lightning strikes a tree, each tick
-    start_trees: float = field(0.5, low=0, high=1)  # that a cell starts as a tree
-    start_burning: float = field(0.01, low=0, high=1)
+    p: float = field(default=0.05, low=0, high=1)  # that an empty cell grows a tree, each tick
+    f: float = field(default=0.0, low=0, high=1)  # that lightning strikes a tree, each tick
+    start_trees: float = field(default=0.5, low=0, high=1)  # that a cell starts as a tree
+    start_burning: float = field(default=0.01, low=0, high=1)
 
     symbols: ClassVar[str] = ".T*"
     colours = ((46, 36, 30), (52, 140, 66), (255, 150, 30))

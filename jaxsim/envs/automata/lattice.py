@@ -39,8 +39,8 @@ def _with_side_columns(array: jax.Array, edges: Edges) -> jax.Array:
 class Lattice(Env):
     """A rectangle of cells that never ends. A subclass says how its state holds them."""
 
-    height: int = field(50, low=1, high=LONGEST_SIDE)
-    width: int = field(50, low=1, high=LONGEST_SIDE)
+    height: int = field(default=50, low=1, high=LONGEST_SIDE)
+    width: int = field(default=50, low=1, high=LONGEST_SIDE)
     neighbours: Literal[4, 8] = 4
     edges: Edges = "wrap"
 

@@ -21,8 +21,8 @@ _ROUTE = 2
 class Maze(GridWorld):
     """Walk from the top left to the bottom right of a maze with one path between any two cells."""
 
-    height: int = field(9, low=5, high=LONGEST_SIDE)  # in cells, with the outer walls
-    width: int = field(9, low=5, high=LONGEST_SIDE)
+    height: int = field(default=9, low=5, high=LONGEST_SIDE)  # in cells, with the outer walls
+    width: int = field(default=9, low=5, high=LONGEST_SIDE)
     observation: Observation = "window"
 
     def __post_init__(self) -> None:

@@ -29,9 +29,11 @@ class GridWorld(Env):
     `act` aims the move, and `chance` makes it and pays for it, since a slip decides both.
     """
 
-    slip: float = field(0.0, low=0, high=1)  # the chance of going one of the three other ways
+    slip: float = field(
+        default=0.0, low=0, high=1
+    )  # the chance of going one of the three other ways
     observation: Observation = "coordinates"
-    radius: int = field(2, low=1, high=100)  # of the window
+    radius: int = field(default=2, low=1, high=100)  # of the window
 
     step_reward: ClassVar[float] = -0.1
     goal_reward: ClassVar[float] = 1.0

@@ -50,18 +50,18 @@ class RecoGym(Env):
 
     hidden_state: ClassVar[bool] = True
 
-    num_products: int = field(10, low=1, high=MAX_PRODUCTS)
-    K: int = field(5, low=1)
-    random_seed: int = field(42, low=0, high=2**32 - 1)
-    prob_organic_to_bandit: float = field(0.25, low=0, high=1)
-    prob_bandit_to_organic: float = field(0.05, low=0, high=1)
-    prob_leave_organic: float = field(0.01, low=0, high=1)
-    prob_leave_bandit: float = field(0.01, low=0, high=1)
-    sigma_omega_initial: float = field(1.0, low=0)
-    sigma_omega: float = field(0.1, low=0)
-    sigma_mu_organic: float = field(3.0, low=0)
+    num_products: int = field(default=10, low=1, high=MAX_PRODUCTS)
+    K: int = field(default=5, low=1)
+    random_seed: int = field(default=42, low=0, high=2**32 - 1)
+    prob_organic_to_bandit: float = field(default=0.25, low=0, high=1)
+    prob_bandit_to_organic: float = field(default=0.05, low=0, high=1)
+    prob_leave_organic: float = field(default=0.01, low=0, high=1)
+    prob_leave_bandit: float = field(default=0.01, low=0, high=1)
+    sigma_omega_initial: float = field(default=1.0, low=0)
+    sigma_omega: float = field(default=0.1, low=0)
+    sigma_mu_organic: float = field(default=3.0, low=0)
     change_omega_for_bandits: bool = False
-    number_of_flips: int = field(0, low=0)
+    number_of_flips: int = field(default=0, low=0)
     normalize_beta: bool = False
     time_generator: Literal["default", "normal"] = "default"
     with_ps_all: bool = False
