@@ -64,6 +64,8 @@ class Lanes:
     """Lane i plays episodes i, i + `count` and so on, with the luck that `evaluate` gives them.
 
     Observations come back read-only, for the adapter to copy into the dtypes that it declares.
+    `cut_off` is a further time limit. Unlike `max_steps`, which a reward may depend on, the env
+    does not know of it.
     """
 
     def __init__(
@@ -73,13 +75,15 @@ class Lanes:
         autoreset: Autoreset = "Disabled",
         devices: int | None = None,
         allow_illegal: bool = False,
+        cut_off: int | None = None,
     ) -> None:
+        self._settings = env, count, autoreset, devices, allow_illegal, cut_off
         self._vector = VectorEnv(env, count, devices)
         self._devices = job_devices(device_count(devices), lambda share: count % share == 0)
         self._autoreset, self._allow_illegal = autoreset, allow_illegal
         self.env, self.count, self._space = env, int(count), env.action_space
         self._packed: Packed | None = None
-        self._programs = stepping.programs(self.count, self._devices, autoreset)
+        self._programs = stepping.programs(self.count, self._devices, autoreset, cut_off)
         self._legal: np.ndarray | None = None
         self._ended = np.zeros(count, bool)
 
@@ -98,9 +102,8 @@ class Lanes:
 
     def __getstate__(self) -> dict[str, Any]:
         """Compiled programs cannot be pickled, and a copy may wake up on other devices."""
-        settings = self.env, self.count, self._autoreset, self._vector.devices, self._allow_illegal
         batch = None if self._packed is None else jax.device_get(self.batch)
-        return {"settings": settings, "batch": batch, "flags": (self._legal, self._ended)}
+        return {"settings": self._settings, "batch": batch, "flags": (self._legal, self._ended)}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         Lanes.__init__(self, *saved["settings"])

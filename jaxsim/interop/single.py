@@ -1,9 +1,11 @@
 """One instance as a `gymnasium.Env`."""
 
+import dataclasses
 from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 from jaxsim.core.env import Env
 from jaxsim.core.errors import InputError
@@ -31,6 +33,16 @@ class GymnasiumEnv(gymnasium.Env):
         self.action_space = to_gymnasium_space(self.rules.action_space)
         self.observation_space = to_gymnasium_space(self.rules.observation_space)
         self._lanes = lanes.Lanes(self.rules, allow_illegal=allow_illegal)
+        self._spec: EnvSpec | None = None
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        """It also states the env's time limit, which wrappers and trainers look for here."""
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        self._spec = spec and dataclasses.replace(spec, max_episode_steps=self.rules.max_steps)
 
     @property
     def state(self) -> Any:

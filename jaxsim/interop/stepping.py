@@ -41,7 +41,7 @@ class Programs(NamedTuple):
 
 
 @functools.cache
-def programs(num_envs: int, devices: int, autoreset: Autoreset) -> Programs:
+def programs(num_envs: int, devices: int, autoreset: Autoreset, cut_off: int | None) -> Programs:
     """Adapters share these, so a second one of the same shape compiles nothing."""
 
     def compiled(function: Callable[..., tuple[Batch, Any]]) -> Callable[..., Any]:
@@ -54,17 +54,19 @@ def programs(num_envs: int, devices: int, autoreset: Autoreset) -> Programs:
         return jax.jit(call)
 
     return Programs(
-        step=compiled(functools.partial(_step, stride=num_envs, autoreset=autoreset)),
+        step=compiled(
+            functools.partial(_step, stride=num_envs, autoreset=autoreset, cut_off=cut_off)
+        ),
         restart=compiled(functools.partial(_restart, stride=num_envs)),
     )
 
 
 def _step(
-    env: Env, batch: Batch, actions: Any, stride: int, autoreset: Autoreset
+    env: Env, batch: Batch, actions: Any, stride: int, autoreset: Autoreset, cut_off: int | None
 ) -> tuple[Batch, tuple[Any, ...]]:
-    ended = jnp.logical_or(*batches.endings(env, batch)) & (batch.steps > 0)
+    ended = jnp.logical_or(*_endings(env, batch, cut_off)) & (batch.steps > 0)
     batch, reward = batches.advance(env, batch, actions)
-    terminated, truncated = batches.endings(env, batch)
+    terminated, truncated = _endings(env, batch, cut_off)
     final = None
     if autoreset == "NextStep":
         reward = jnp.where(ended, 0, reward)
@@ -76,6 +78,13 @@ def _step(
         final = _view(env, batch)
         batch = batches.move_on(env, batch, terminated | truncated, stride)
     return batch, (reward, terminated, truncated, _view(env, batch), final)
+
+
+def _endings(env: Env, batch: Batch, cut_off: int | None) -> tuple[jax.Array, jax.Array]:
+    terminated, truncated = batches.endings(env, batch)
+    if cut_off is not None:
+        truncated |= ~terminated & (batch.steps >= cut_off)
+    return terminated, truncated
 
 
 def _restart(env: Env, batch: Batch, lanes: jax.Array, stride: int) -> tuple[Batch, Any]:

@@ -8,14 +8,14 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from jaxsim.core.env import Env
-from jaxsim.core.errors import InputError, unknown_name
+from jaxsim.core.errors import InputError, check_count, unknown_name
 from jaxsim.interop import lanes
 from jaxsim.interop.conversion import batch_of, each_of, to_gymnasium_space
 from jaxsim.interop.stepping import View
 
 
 class GymnasiumVectorEnv(gymnasium.vector.VectorEnv):
-    """See `to_gymnasium_vector`. `max_episode_steps` is `make_vec`'s name for `max_steps`."""
+    """See `to_gymnasium_vector`. `max_episode_steps` acts as it does in `gymnasium.make`."""
 
     metadata = {  # noqa: RUF012
         "render_modes": list(lanes.RENDER_MODES),
@@ -35,15 +35,14 @@ class GymnasiumVectorEnv(gymnasium.vector.VectorEnv):
         max_episode_steps: int | None = None,
         **settings: Any,
     ) -> None:
-        if max_episode_steps is not None:
-            if "max_steps" in settings:
-                raise InputError("max_episode_steps and max_steps are one limit. Pass only one.")
-            settings["max_steps"] = max_episode_steps
+        cut_off = None
+        if max_episode_steps not in (None, -1):  # Gymnasium's two ways to ask for no TimeLimit.
+            cut_off = check_count("max_episode_steps", max_episode_steps)
         self.rules = lanes.build(env, settings)
         self.autoreset_mode = mode = _autoreset_mode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": mode}
         self.render_mode = lanes.check_render_mode(render_mode, self.metadata["render_modes"])
-        self._lanes = lanes.Lanes(self.rules, num_envs, mode.value, devices, allow_illegal)
+        self._lanes = lanes.Lanes(self.rules, num_envs, mode.value, devices, allow_illegal, cut_off)
         self.num_envs = self._lanes.count
         self.single_action_space = to_gymnasium_space(self.rules.action_space)
         self.single_observation_space = to_gymnasium_space(self.rules.observation_space)

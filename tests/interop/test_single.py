@@ -76,6 +76,12 @@ def test_the_time_limit_truncates_once_and_the_rules_terminate():
     assert len(play(gymnasium.make("jaxsim/GoRight-v0", max_episode_steps=2), 0)) == 2
 
 
+def test_wrappers_find_the_time_limit_in_the_spec():
+    env = gymnasium.make("jaxsim/GoRight-v0", max_steps=6)
+    assert gymnasium.wrappers.TimeAwareObservation(env).max_timesteps == 6
+    assert gymnasium.make("jaxsim/FourRooms-v0").spec.max_episode_steps == 500
+
+
 def test_the_last_step_reports_the_metrics():
     env = to_gymnasium(Countdown())
     steps = next(s for seed in range(20) if len(s := play(env, 0, seed)) == 3)

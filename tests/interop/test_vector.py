@@ -74,7 +74,14 @@ def test_make_vec_gives_the_native_one_and_its_wrappers_count_right():
     for _ in range(7):
         envs.step([0, 0, 0, 0])
     assert list(envs.length_queue) == [3] * 8
+    assert envs.unwrapped.rules.max_steps is None  # On a grid, it also sets the price of lava.
     assert [type(frame) for frame in envs.render()] == [str] * 4
+
+
+def test_max_episode_steps_cannot_lengthen_an_episode_just_as_in_make():
+    envs = gymnasium.make_vec("jaxsim/GoRight-v0", 4, max_steps=2, max_episode_steps=3)
+    envs.reset(seed=0)
+    assert [envs.step([0] * 4)[3].all() for _ in range(2)] == [False, True]
 
 
 def test_results_can_be_written_to_and_share_memory_with_nothing():
