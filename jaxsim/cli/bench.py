@@ -76,6 +76,10 @@ def bench(
                 batches=batches or (),
                 accelerator=machine["platform"] != "cpu",
             )
+    for name in set(interfaces or ()) - {case.interface for case in cases}:
+        raise InputError(f"Nothing here is timed through {name!r}. Mend or drop that --interface.")
+    if machine["platform"] == "cpu":
+        _warn_of_an_unused_gpu()
     if as_json:
         options.print_json({"machine": machine})
     else:
@@ -96,6 +100,14 @@ def bench(
         print(f"Error: {result.work}, {result.interface}: {result.error}", file=sys.stderr)
     if failures:
         raise typer.Exit(1)
+
+
+def _warn_of_an_unused_gpu() -> None:
+    """JAX does so as it starts, but nobody hears the processes that do the timing."""
+    import jax
+
+    options.start_jax()
+    jax.devices()
 
 
 def _make_env(name: str, /, **settings: Any) -> "Env":

@@ -31,7 +31,8 @@ def evaluate(
 ) -> None:
     """Score agents over whole episodes, on the same luck.
 
-    Prints each agent's mean score with its 95% interval. `jaxsim list` names the agents.
+    Prints each agent's mean score with its 95% interval. `jaxsim list` names the agents. In a
+    game for two, each plays against itself.
 
     \b
     Examples:
@@ -39,6 +40,8 @@ def evaluate(
       jaxsim evaluate four_rooms --agent four_rooms.jaxsim --set slip=0.1 --json
     """
     import jax
+
+    from jaxsim.core.env import overrides
 
     env = options.make_env(env_name, settings)
     agents = [(name, options.make_agent(name, env)) for name in agent_names or ["random"]]
@@ -53,6 +56,11 @@ def evaluate(
             options.print_json(records[-1])
     if not as_json:
         _print_table(records, env.step_name)
+    if overrides(env, "player"):
+        print(
+            "Each agent played both sides, and a score is the first player's. To compare agents, "
+            "use jaxsim.match or jaxsim.tournament."
+        )
 
 
 def _is_oracle(env: "Env", agent: "Agent") -> bool:

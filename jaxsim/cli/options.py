@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import contextvars
+import itertools
 import json
 import logging
 import math
@@ -143,6 +144,12 @@ def file_stem(env_name: str) -> str:
     return env_name.rpartition(":")[2]
 
 
+def unused(path: Path) -> Path:
+    """That path or, if it is taken, the first free one of NAME-2, NAME-3 and so on."""
+    numbered = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
+    return next(each for each in itertools.chain([path], numbered) if not each.exists())
+
+
 def make_env(name: str, assignments: list[str] | None) -> "Env":
     """Every command's first step, so it also starts JAX."""
     settings = parse_settings(assignments)
@@ -156,11 +163,8 @@ def make_agent(name: str, env: "Env") -> "Agent":
     from jaxsim.core.actor import check_agent
 
     path = Path(name)
-    is_file = (
-        path.suffix
-        or len(path.parts) > 1
-        or (path.is_file() and name not in jaxsim.agents.names(env))
-    )
+    like_a_file = path.suffix or len(path.parts) > 1 or path.is_file()
+    is_file = like_a_file and name not in jaxsim.agents.names(env)
     agent = jaxsim.load(path) if is_file else jaxsim.agents.make(name, env)
     check_agent(env, agent)
     return agent

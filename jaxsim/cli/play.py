@@ -1,7 +1,6 @@
 """`jaxsim play`: record games, watch them, or play one yourself."""
 
 import contextlib
-import itertools
 import signal
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,7 +14,7 @@ from jaxsim.core.errors import InputError
 
 if TYPE_CHECKING:
     from jaxsim.core.env import Env
-    from jaxsim.play import Game
+    from jaxsim.play import Game, Session
 
 Seats = tuple[str, str | None]
 """The names of an agent and of its opponent."""
@@ -88,10 +87,10 @@ def play(
     import jax
 
     env = options.make_env(env_name, settings)
-    out = out or _unused_name(options.file_stem(env_name))
+    usual = Path(f"{options.file_stem(env_name)}.gif")
     looks: dict[str, Any] = {"fps": fps, "frames": frames, "scale": scale}
     jaxsim.play.animation.check_options(**looks)
-    jaxsim.play.encoding.check_destination(out)
+    jaxsim.play.encoding.check_destination(out or options.unused(usual))
     seatings = _seatings(env, agent_names or ["random"], opponent)
     sessions = {}
     for label, seats in seatings.items():
@@ -102,10 +101,37 @@ def play(
             env, first, jax.random.key(seed), opponent=second, episode=episode, max_steps=max_steps
         )
 
+    def games() -> "dict[str, Game]":
+        return {label: session.game() for label, session in sessions.items()}
+
+    def save_and_report() -> None:
+        played, saved = games(), None
+        try:
+            if any(game.length or game.terminated for game in played.values()):
+                animation = jaxsim.play.Animation(played, candidates=candidates, **looks)
+                saved = animation.save(out or options.unused(usual))
+        finally:  # A full disk should not cost a person their score and their moves too.
+            heading = {"env": env_name, "seed": seed, "episode": episode}
+            _report(played, seatings, heading, saved, as_json)
+
+    by_hand = [session for session in sessions.values() if any(session.humans)]
+    if by_hand:  # Refuse what cannot be drawn before a person has played it.
+        jaxsim.play.Animation(games(), **looks)
+    try:
+        interrupted = _play_out(sessions, watch, fps)
+    except Exception:
+        if any(session.now.step for session in by_hand):
+            save_and_report()
+        raise
+    save_and_report()
+    if interrupted:
+        signal.raise_signal(signal.SIGINT)  # Now it may end the process, in the usual way.
+
+
+def _play_out(sessions: "dict[str, Session]", watch: bool, fps: float | None) -> bool:
+    """People go first, so that they do not wait. Returns whether Ctrl-C cut the games short."""
     by_hand = [label for label, session in sessions.items() if any(session.humans)]
-    interrupted = True
     with _interrupt_ends_only_this() if by_hand or watch else contextlib.nullcontext():
-        # People go first, so that they do not wait.
         for label in by_hand + [label for label in sessions if label not in by_hand]:
             if label in by_hand:
                 jaxsim.play.by_hand(sessions[label], fps)
@@ -113,24 +139,8 @@ def play(
                 jaxsim.play.Window(sessions[label], fps).run()
             else:
                 sessions[label].finish(label=label)
-        interrupted = False
-
-    games = {label: session.game() for label, session in sessions.items()}
-    saved = None
-    try:
-        if any(game.length or game.terminated for game in games.values()):
-            saved = jaxsim.play.Animation(games, candidates=candidates, **looks).save(out)
-    finally:  # A full disk should not cost a person their score and their moves too.
-        heading = {"env": env_name, "seed": seed, "episode": episode}
-        _report(games, seatings, heading, saved, as_json)
-    if interrupted:
-        signal.raise_signal(signal.SIGINT)  # Now it may end the process, in the usual way.
-
-
-def _unused_name(stem: str) -> Path:
-    numbered = (f"{stem}-{number}" for number in itertools.count(2))
-    paths = (Path(f"{name}.gif") for name in itertools.chain([stem], numbered))
-    return next(path for path in paths if not path.exists())
+        return False
+    return True
 
 
 def _seatings(env: "Env", names: list[str], opponent: str | None) -> dict[str, Seats]:

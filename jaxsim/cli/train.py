@@ -70,10 +70,18 @@ def train(
 
     env = options.make_env(env_name, settings)
     trainer = _trainer(method, env, steps, teacher, start, options.parse_settings(tuning))
-    out, plot = _places(options.file_stem(env_name), out, plot, checkpoint)
+    usual = Path(f"{options.file_stem(env_name)}.jaxsim")
+    if out is None and usual.exists():
+        raise InputError(f"{usual} exists. Pass --out with a new name, or {usual} to replace it.")
+    draws = plot is not None or _can_plot()
+    _check_places(out or usual, plot, checkpoint, draws)
     began = time.perf_counter()
     run = trainer.train(env, jax.random.key(seed), checkpoint=checkpoint)
     seconds = time.perf_counter() - began
+    out = out.expanduser() if out else options.unused(usual)  # Another run may have taken it.
+    if draws and plot is None:
+        # Only the curve of an agent that is being replaced may be replaced.
+        plot = out.with_suffix(".png") if out.exists() else options.unused(out.with_suffix(".png"))
     jaxsim.save(out, run.agent)
     if plot:
         jaxsim.learn.plot_history(run.history, plot, f"{type(trainer).__name__} on {env_name}")
@@ -118,27 +126,18 @@ def _trainer(
     return kinds[method](**tuning)
 
 
-def _places(
-    stem: str, out: Path | None, plot: Path | None, checkpoint: Path | None
-) -> tuple[Path, Path | None]:
+def _check_places(out: Path, plot: Path | None, checkpoint: Path | None, draws: bool) -> None:
     """Checked now, so that a long run is not lost to a slip in a path."""
     from jaxsim.core.files import check_writable
     from jaxsim.learn.curves import picture_format
 
-    named = out is not None
-    out = check_writable(out or f"{stem}.jaxsim")
-    unasked = [out]
-    if plot is None and _can_plot():
-        plot = out.with_suffix(".png")
-        unasked.append(plot)
-    if not named and (taken := [path for path in unasked if path.exists()]):
-        raise InputError(f"{taken[0]} exists. Pass --out with a new name, or {out} to replace it.")
-    if plot:
+    check_writable(out)
+    if draws:
+        plot = plot or out.with_suffix(".png")
         picture_format(plot)
     places = [path.expanduser().resolve() for path in (out, plot, checkpoint) if path]
     if len(set(places)) < len(places):
         raise InputError("--out, --plot and --checkpoint must each name a different file.")
-    return out, plot
 
 
 def _can_plot() -> bool:

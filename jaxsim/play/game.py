@@ -70,11 +70,11 @@ class Game:
         steps = self.env.step_name + "s" * (self.length != 1)
         return f"{result} after {self.length:,} {steps}{ending}"
 
-    def save(self, path: Place, **options: Any) -> Path:
+    def save(self, path: Place, *, progress: bool | None = None, **options: Any) -> Path:
         """Write it as a .gif, an .mp4 or a .png. `options` are those of `Animation`."""
         from jaxsim.play.animation import Animation
 
-        return Animation(self, **options).save(path)
+        return Animation(self, **options).save(path, progress=progress)
 
     def _repr_html_(self) -> str:
         from jaxsim.play.animation import Animation

@@ -197,7 +197,12 @@ def record(
 
 
 def replay(env: Env, actions: Iterable[Any], key: jax.Array, **options: Any) -> Game:
-    """The game that these actions make under this key. `options` are `Session`'s."""
+    """The game that these actions make, under the key and `options` that it was played with."""
+    if actions is None:
+        raise InputError(
+            f"actions is None: a game keeps none if one is over {_LARGEST_KEPT_ACTION} bytes. "
+            "Record the agent again under the same key."
+        )
     session = Session(env, HUMAN, key, **options)
     for number, action in enumerate(actions):
         try:

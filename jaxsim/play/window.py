@@ -1,6 +1,7 @@
 """A game that runs live in a Matplotlib window, with clicks and sliders."""
 
 import collections
+import contextlib
 import time
 from typing import TYPE_CHECKING, Any
 
@@ -69,7 +70,8 @@ class Window:
         if session.over:
             return
         if session.waiting and self._clicks:
-            session.step(self._clicks.popleft())
+            with contextlib.suppress(InputError):  # A click on an illegal move does nothing.
+                session.step(self._clicks.popleft())
         elif self.paused or (session.waiting and self._controls.idle is None):
             return
         else:

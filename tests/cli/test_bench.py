@@ -23,7 +23,10 @@ def test_the_table_names_the_hardware_and_times_the_command_line(cli):
     assert all(word in out for word in (" core", "Python", "go_right", "command", "steps", "Peak"))
 
 
-def test_bad_input_is_refused_before_any_timing(cli):
+def test_bad_input_is_refused_before_any_timing(cli, monkeypatch):
+    monkeypatch.setattr("jaxsim.bench.machine", lambda cores: {"platform": "cpu"})
+    status, out, err = cli("bench", "maze", "--interface", "loop", "--interface", "rolout")
+    assert (status, out, "'rolout'" in err) == (2, "", True)
     status, out, err = cli("bench", "maze", "--set", "slip=2")
     assert (status, out, "slip must be at most 1" in err) == (2, "", True)
     status, _, err = cli("bench", "--agent", "greedy")

@@ -17,7 +17,7 @@ def command(cli):
 
 def test_the_main_job_prints_scores_and_keeps_a_compilation_cache(tmp_path):
     variables = {name: value for name, value in os.environ.items() if "JAX_COMP" not in name}
-    arguments = ["evaluate", "suika", "--agent", "greedy", "--episodes", "2", "--max-steps", "12"]
+    arguments = ["evaluate", "connect_four", "--agent", "greedy", "--episodes=2", "--max-steps=6"]
     done = subprocess.run(
         [sys.executable, "-m", "jaxsim", *arguments],
         env=variables | {"XDG_CACHE_HOME": str(tmp_path), "HOME": str(tmp_path)},
@@ -25,7 +25,7 @@ def test_the_main_job_prints_scores_and_keeps_a_compilation_cache(tmp_path):
         text=True,
         check=True,
     )
-    assert all(word in done.stdout for word in ("greedy", "95% interval", "Drops/s", "12.0"))
+    assert all(word in done.stdout for word in ("greedy", "95% interval", "6.0", "both sides"))
     assert any(path.is_file() for path in tmp_path.rglob("jaxsim/*"))
 
 
@@ -48,9 +48,14 @@ def test_a_saved_agent_and_a_setting(command, tmp_path):
     assert record["interval"] == [None, None]
 
 
+def test_the_table_counts_in_the_envs_own_word(command, monkeypatch):
+    monkeypatch.setattr(type(jaxsim.make("go_right")), "step_name", "drop")
+    assert "Drops/s" in command("go_right")[1]
+
+
 def test_a_planner_on_hidden_state_is_called_an_oracle(command):
     _, out, _ = command("recogym", "--agent", "greedy", "--episodes", "2", "--max-steps", "2")
-    assert "(oracle)" in out
+    assert "(oracle)" in out and "both sides" not in out
 
 
 @pytest.mark.parametrize(

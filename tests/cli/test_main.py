@@ -116,19 +116,24 @@ def test_a_full_disk_is_a_failure_and_not_bad_input():
 
 @pytest.mark.skipif(sys.platform != "linux", reason="JAX looks for cards only on Linux")
 def test_an_unused_nvidia_card_is_reported_once_with_the_fix():
+    """By `bench`, which has the hardest job: it starts JAX in other processes."""
     if any(importlib.metadata.entry_points(group="jax_plugins")):
         pytest.skip("this JAX has an accelerator's plugin")
     script = (
         "from jax._src import hardware_utils\n"
         "hardware_utils.has_visible_nvidia_gpu = lambda: True\n"
+        "import sys, types, jaxsim\n"
+        "jaxsim.bench = sys.modules['jaxsim.bench'] = types.SimpleNamespace(\n"
+        "    tables=None, machine=lambda cores: {'platform': 'cpu'}, subjects=list,\n"
+        "    run=lambda cases, **options: [])\n"
         "from jaxsim.cli import main; main()"
     )
     done = subprocess.run(
-        [sys.executable, "-c", script, "list", "go_right", "--seed", "0", "--json"],
+        [sys.executable, "-c", script, "bench", "--json"],
         capture_output=True,
         text=True,
         env=os.environ | {"JAX_PLATFORMS": "", "JAX_ENABLE_COMPILATION_CACHE": "0"},
         check=True,
     )
     assert (done.stderr.count("NVIDIA"), done.stderr.count('pip install "jax[cuda13]"')) == (1, 1)
-    assert json.loads(done.stdout)["start"] == "A...."
+    assert json.loads(done.stdout) == {"machine": {"platform": "cpu"}}

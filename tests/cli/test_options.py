@@ -2,6 +2,9 @@ import json
 
 import pytest
 
+import jaxsim
+from jaxsim.cli import options
+
 pytestmark = pytest.mark.usefixtures("own_env")
 
 
@@ -44,3 +47,9 @@ def test_a_fault_inside_the_module_keeps_its_traceback(cli, tmp_path):
     (tmp_path / "slope.py").write_text("import not_installed_anywhere")
     with pytest.raises(ModuleNotFoundError, match="not_installed_anywhere"):
         cli("list", "slope:Slope")
+
+
+def test_a_strategy_with_a_dot_in_its_name_is_no_file(monkeypatch):
+    env, agent = jaxsim.make("go_right"), jaxsim.agents.Constant(1)
+    monkeypatch.setattr(type(env), "strategies", lambda _: {"epsilon0.1": agent})
+    assert options.make_agent("epsilon0.1", env) is agent

@@ -10,24 +10,16 @@ import pytest
 from PIL import Image
 
 import jaxsim
-from jaxsim.cli import main, options
 from jaxsim.core import extras
 
 pytestmark = pytest.mark.usefixtures("quick_compiles")
 
 
 @pytest.fixture
-def command(monkeypatch, capsys, tmp_path):
-    """Run in this process and an empty folder, with JAX as the tests have set it up."""
-    monkeypatch.setattr(options, "start_jax", lambda: None)
-    monkeypatch.chdir(tmp_path)
-
+def command(cli, monkeypatch):
     def run(line, typed=""):
-        monkeypatch.setattr(sys, "argv", ["jaxsim", "play", *line.split()])
         monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
+        return cli("play", *line.split())
 
     return run
 
@@ -50,6 +42,18 @@ def test_a_persons_boards_stay_out_of_the_json(command, players):
     record = json.loads(out)
     assert (status, record["opponent"], record["actions"][::2]) == (0, "random", [3, 4])
     assert record["file"] == "connect_four.gif" and "1 2 3 4 5 6 7" in err
+
+
+def test_a_persons_game_outlives_a_later_failure_and_replaces_no_newer_file(
+    command, tmp_path, monkeypatch
+):
+    def fail(*_):
+        (tmp_path / "go_right.gif").write_text("from another terminal")
+        raise jaxsim.InputError("no display")
+
+    monkeypatch.setattr(jaxsim.play, "Window", fail)
+    status, out, err = command("go_right --agent human --agent random --watch", "r\nr\n")
+    assert (status, "Saved go_right-2.gif" in out, "no display" in err) == (2, True, True)
 
 
 def test_a_game_with_no_move_writes_no_file(command, tmp_path):

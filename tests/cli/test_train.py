@@ -1,4 +1,5 @@
 import json
+import types
 
 import pytest
 from PIL import Image
@@ -37,6 +38,23 @@ def test_a_learned_value_can_be_trained_further_and_cloned():
     assert json.loads(further)["return"] == pytest.approx(0.7)
     cloned = run("train go_right --trainer clone --teacher td.jaxsim --steps 512 --out c --json")
     assert json.loads(cloned)["match"] == 1
+
+
+def test_only_a_file_that_was_named_or_the_curve_beside_it_is_replaced(monkeypatch, tmp_path):
+    def train(*_, **__):
+        (tmp_path / "go_right.jaxsim").touch()  # as a run with another seed would, meanwhile
+        return types.SimpleNamespace(agent=jaxsim.agents.Random(), history={})
+
+    monkeypatch.setattr(jaxsim.learn.PPO, "train", train)
+    monkeypatch.setattr(jaxsim.learn, "plot_history", lambda _, path, title: path.touch())
+    (tmp_path / "paper.png").touch()
+    outs = "", "--out paper.jaxsim", "--out go_right-2.jaxsim"
+    reports = [json.loads(run(f"train go_right --json {out}")) for out in outs]
+    assert [(report["agent"], report["plot"]) for report in reports] == [
+        ("go_right-2.jaxsim", "go_right-2.png"),
+        ("paper.jaxsim", "paper-2.png"),
+        ("go_right-2.jaxsim", "go_right-2.png"),
+    ]
 
 
 @pytest.mark.parametrize(

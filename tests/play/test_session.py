@@ -102,6 +102,8 @@ def test_replay_names_the_move_that_cannot_be_made(key):
         play.replay(jaxsim.make("go_right"), [1] * 5, key)
     with pytest.raises(jaxsim.InputError, match=r"actions\[0\]: action holds 2"):
         play.replay(jaxsim.make("go_right"), [2], key)
+    with pytest.raises(jaxsim.InputError, match="keeps none"):
+        play.replay(jaxsim.make("go_right"), None, key)
 
 
 @given(st.integers(1, 60), st.integers(1, 12))

@@ -88,3 +88,12 @@ def test_an_agent_can_be_watched_to_the_end(key):
     for _ in range(6):
         window.tick()
     assert window.axes.get_title() == "step 4, score 0.7 (over)"
+
+
+def test_a_click_on_a_move_that_cannot_be_made_does_nothing(key, monkeypatch):
+    monkeypatch.setattr(jaxsim.Controls, "click", lambda self, across, down, button: button)
+    window = window_on(play.Session(jaxsim.make("go_right"), "human", key))
+    for button in RIGHT, LEFT:
+        mouse(window.axes, 0.5, 0.5, button)
+        window.tick()
+    assert window.session.game().actions == [LEFT]
