@@ -18,7 +18,7 @@ def test_a_users_env_is_timed_and_a_failing_row_is_named(cli, own_env):
 
 
 def test_the_table_names_the_hardware_and_times_the_command_line(cli):
-    status, out, _ = cli("bench", "go_right", "--interface", "command", "--batch", "8")
+    status, out, _ = cli("bench", "go_right", "--interface=command", "--batch=8", "--seconds=0")
     assert status == 0
     assert all(word in out for word in (" core", "Python", "go_right", "command", "steps", "Peak"))
 

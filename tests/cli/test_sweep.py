@@ -1,3 +1,4 @@
+import functools
 import json
 
 import jax
@@ -6,6 +7,8 @@ import pytest
 from PIL import Image
 
 import jaxsim
+from jaxsim.cli import options
+from jaxsim.envs.grid.go_right import GoRight
 
 STUDY = """
 env = "forest_fire"
@@ -27,7 +30,27 @@ def command(cli, tmp_path):
     return run
 
 
-def test_shards_then_a_summary_and_a_plot(command):
+class Thicket(GoRight):
+    """Stands in for the forest fire, which takes several times as long to compile."""
+
+    p: float = 0.0
+    f: float = 0.0
+    height: int = 0
+    width: int = 0
+
+    def chance(self, afterstate, key):
+        return afterstate, self.p * jaxsim.random.uniform(key) - self.f
+
+    def metrics(self, state):
+        return {"trees": state}
+
+    def strategies(self):
+        return {"watch": jaxsim.agents.Constant(0)}
+
+
+def test_shards_then_a_summary_and_a_plot(command, monkeypatch):
+    monkeypatch.setattr(options, "find_env", lambda name: Thicket)
+    command = functools.partial(command, "--env", "thicket:Thicket")
     assert "Trials of shard 1/2 kept in runs/fire: 4." in command("--shard", "1/2")[1]
     code, printed, _ = command("--json", "--plot", "fire.png")
     assert (code, len(pd.read_parquet("runs/fire"))) == (0, 8)
@@ -35,7 +58,7 @@ def test_shards_then_a_summary_and_a_plot(command):
         assert picture.size == (640, 400)
 
     last = json.loads(printed.splitlines()[-1])
-    env = jaxsim.make("forest_fire", height=4, width=4, max_steps=5, **last["point"])
+    env = Thicket(max_steps=5, **last["point"])
     keys = [jax.random.fold_in(jax.random.key(5), seed) for seed in (0, 1)]
     means = [jaxsim.evaluate(env, jaxsim.agents.Constant(0), key, 3).mean for key in keys]
     assert (last["point"], last["seeds"]) == ({"p": 0.9, "f": 0.5}, 2)
