@@ -72,9 +72,18 @@ class PettingZooEnv(pettingzoo.AECEnv):
         self._last_seen: dict[str, Any] = {}
         self._pass_turn(view)
 
-    def step(self, action: Any) -> None:
+    def _check_in_progress(self) -> None:
         if not self.agents:
-            raise ResetNeeded("No game is in progress. Call reset() before step().")
+            raise ResetNeeded("No game is in progress. Call reset() first.")
+
+    def agent_iter(self, max_iter: int = 2**63) -> Any:
+        """Before the first reset, PettingZoo's own would silently play nothing."""
+        if not hasattr(self, "agent_selection"):
+            self._check_in_progress()
+        return super().agent_iter(max_iter)
+
+    def step(self, action: Any) -> None:
+        self._check_in_progress()
         mover = self.agent_selection
         if self.terminations[mover] or self.truncations[mover]:
             self._was_dead_step(action)

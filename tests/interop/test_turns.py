@@ -6,6 +6,7 @@ import types
 
 import numpy as np
 import pytest
+from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import data_equivalence
 
 import jaxsim
@@ -76,6 +77,8 @@ def test_a_time_limit_truncates_both_players_and_a_copy_goes_on_alone():
 
 def test_bad_moves_are_refused():
     env = to_pettingzoo(Countdown())
+    with pytest.raises(ResetNeeded):
+        env.agent_iter()
     while env.reset() or env.position != 1:
         pass
     for action, words in (2, "illegal"), (3, "outside"), (None, "dtype"):
