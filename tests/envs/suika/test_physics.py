@@ -122,7 +122,6 @@ def test_whole_games_are_the_same_through_each_interface(key):
         assert steps.reward[:length, game].sum() == result.returns[game]
 
 
-@pytest.mark.usefixtures("quick_compiles")
 def test_extreme_coefficients_keep_fruits_in_the_box(key):
     def final_boards(gravity, friction):
         env = ENV.replace(gravity=gravity, friction=friction)
