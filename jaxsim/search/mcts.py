@@ -17,9 +17,9 @@ from jaxsim.search.endings import Endings, find_endings
 from jaxsim.search.limits import check_memory
 from jaxsim.search.scores import Score, as_values, just_below, side
 from jaxsim.search.searcher import Searcher, check_arguments, take
-from jaxsim.search.trees import grow
+from jaxsim.search.trees import Edges, grow
 
-_EDGE_BYTES = 24  # mctx keeps six numbers for each
+_EDGE_BYTES = 20  # four numbers for each while the tree grows, and then its child
 _TIE_BREAK = 1e-3  # the most that chance adds to a prior, as a share of it
 
 
@@ -148,10 +148,11 @@ class _Search(NamedTuple):
         def expand(state: Any, edge: jax.Array, simulation: jax.Array) -> Any:
             return self._expand(state, edge, random.fold_in(tree_key, simulation))
 
-        def select(tree: mctx.Tree, node: jax.Array) -> jax.Array:
-            return self._select(tree, node, jnp.where(node == 0, endings.most, jnp.inf))
+        def select(edges: Edges, node: jax.Array) -> jax.Array:
+            return self._select(edges, jnp.where(node == 0, endings.most, jnp.inf))
 
-        visits, values = self._tally(grow(root, select, expand, self.searcher.simulations), 0)
+        tree = grow(root, select, expand, self.searcher.simulations)
+        visits, values = self._tally(tree.children_visits[0], tree.qvalues(0))
         values = jnp.where(visits > 0, values, values.min(where=visits > 0, initial=jnp.inf))
         values = jnp.where(endings.final, endings.most, jnp.minimum(values, endings.most))
         return visits, values, endings
@@ -178,22 +179,26 @@ class _Search(NamedTuple):
         )
         return output, following
 
-    def _tally(self, tree: mctx.Tree, node: Any) -> tuple[jax.Array, jax.Array]:
+    def _tally(self, visits: jax.Array, values: jax.Array) -> tuple[jax.Array, jax.Array]:
         """float32 [actions] each: visits, and mean values over the outcomes of luck."""
-        visits, values = tree.children_visits[node].astype(jnp.float32), tree.qvalues(node)
+        visits = visits.astype(jnp.float32)
         if self.outcomes == 1:
             return visits, values
         visits, totals = (x.reshape(-1, self.outcomes).sum(1) for x in (visits, visits * values))
         return visits, totals / jnp.maximum(visits, 1)
 
-    def _select(self, tree: mctx.Tree, node: jax.Array, most: jax.Array) -> jax.Array:
-        visits, values = self._tally(tree, node)
-        priors, tried = tree.children_prior_logits[node][:: self.outcomes], visits > 0
+    def _select(self, edges: Edges, most: jax.Array) -> jax.Array:
+        visits, values = self._tally(edges.visits, edges.values)
+        priors, tried = edges.priors[:: self.outcomes], visits > 0
         values = jnp.minimum(values, most)
-        low = values.min(where=tried, initial=jnp.inf)
-        high = values.max(where=tried, initial=-jnp.inf)
+        low, high, total = jax.lax.reduce(  # as one kernel
+            (jnp.where(tried, values, jnp.inf), jnp.where(tried, values, -jnp.inf), visits),
+            (jnp.float32(jnp.inf), jnp.float32(-jnp.inf), jnp.float32(0)),
+            lambda a, b: (jnp.minimum(a[0], b[0]), jnp.maximum(a[1], b[1]), a[2] + b[2]),
+            (0,),
+        )
         scaled = jnp.where(tried & (high > low), (values - low) / (high - low), 0.5)
-        total = tree.node_visits[node].astype(jnp.float32)
+        total += 1  # the visit that made the node
         if self.searcher.prior is None:
             bonus = jnp.where(tried, jnp.sqrt(jnp.log(total) / visits), 1e6)
         else:
@@ -201,8 +206,8 @@ class _Search(NamedTuple):
         score = scaled + self.searcher.exploration * priors * bonus
         legal = priors >= 0
         # The first edge of the best action; or one past the last, in a finished state.
-        edges = jnp.arange(0, tree.num_actions, self.outcomes, dtype=jnp.int32)
+        places = jnp.arange(0, len(edges.visits), self.outcomes, dtype=jnp.int32)
         if self.outcomes > 1:
-            edges += visits.astype(jnp.int32) % self.outcomes
+            places += visits.astype(jnp.int32) % self.outcomes
         best = score.max(where=legal, initial=-jnp.inf)
-        return jnp.where(legal & (score == best), edges, tree.num_actions).min()
+        return jnp.where(legal & (score == best), places, len(edges.visits)).min()

@@ -22,8 +22,17 @@ def expand(state, edge, _=None):
     return mctx.RecurrentFnOutput(**output), state
 
 
-def select(tree, node):
-    return mctx.muzero_action_selection(jax.random.key(0), tree, node, 1)
+def puct(visits, values, logits):
+    bonus = jax.nn.softmax(logits) * jnp.sqrt(1 + visits.sum()) / (1 + visits)
+    return jnp.argmax(values + 3 * bonus).astype(jnp.int32)
+
+
+def select(edges, node):
+    return puct(edges.visits, edges.values, edges.priors)
+
+
+def select_for_mctx(key, tree, node, depth=0):
+    return puct(tree.children_visits[node], tree.qvalues(node), tree.children_prior_logits[node])
 
 
 def root_of(state):
@@ -39,8 +48,8 @@ def test_grows_the_same_trees_as_mctx():
             jax.random.key(0),
             root=jax.vmap(root_of)(states),
             recurrent_fn=lambda _, key, edges, states: jax.vmap(expand)(states, edges),
-            root_action_selection_fn=lambda _, tree, node: select(tree, node),
-            interior_action_selection_fn=lambda _, tree, node, depth: select(tree, node),
+            root_action_selection_fn=select_for_mctx,
+            interior_action_selection_fn=select_for_mctx,
             num_simulations=SIMULATIONS,
         )
     )(states)
