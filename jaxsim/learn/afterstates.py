@@ -15,7 +15,7 @@ from jaxsim.learn import networks, playing
 from jaxsim.learn.advantages import advantages
 from jaxsim.learn.loop import Figures, Learning
 from jaxsim.learn.online import OnlineTrainer, explained_variance
-from jaxsim.learn.parallel import Team, deal, rows
+from jaxsim.learn.parallel import Team, deal, pieces, rows
 from jaxsim.learn.scaling import Moments, Scaler
 from jaxsim.learn.shaping import shaping, unshaped
 from jaxsim.learn.signatures import Signature
@@ -244,15 +244,14 @@ class AfterstateTD(OnlineTrainer):
     def _fit(
         self, carry: Any, samples: Any, done: jax.Array, key: jax.Array, team: Team
     ) -> tuple[Any, Figures]:
-        def descend(carry: Any, index: jax.Array) -> tuple[Any, Figures]:
+        def loss(value: AfterstateValue, index: jax.Array) -> tuple[jax.Array, Figures]:
             inputs, targets, valid = rows(samples, index)
+            errors = jax.vmap(value.scaled)(inputs) - value.returns.scale(targets)
+            total = 0.5 * jnp.square(jnp.where(valid, errors, 0)).mean()
+            return total, {"value_loss": total}
 
-            def loss(value: AfterstateValue) -> tuple[jax.Array, Figures]:
-                errors = jax.vmap(value.scaled)(inputs) - value.returns.scale(targets)
-                total = 0.5 * jnp.square(jnp.where(valid, errors, 0)).mean()
-                return total, {"value_loss": total}
-
-            return self._descend(loss, carry, done, team)
+        def descend(carry: Any, index: jax.Array) -> tuple[Any, Figures]:
+            return self._descend(loss, pieces(index), carry, done, team)
 
         (value, optimiser), targets = carry, samples[1]
         value = value.replace(returns=value.returns.including(targets, team))

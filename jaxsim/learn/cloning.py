@@ -76,6 +76,9 @@ class Clone(Trainer):
         if self.start is not None:
             self.start.check(env)
 
+    def _version(self, env: Env) -> str:
+        return "" if self._stored else Actor.of(env, self.teacher).version
+
     @property
     def _stored(self) -> bool:
         return isinstance(self.teacher, Demonstrations)
@@ -208,16 +211,15 @@ class Clone(Trainer):
         unused = jnp.zeros((len(training), steps), jnp.int32)
         order = jax.lax.cond(limit > 0, jax.vmap(shuffle), lambda _: unused, keys)
 
+        def loss(student: Policy, times: jax.Array) -> tuple[jax.Array, Figures]:
+            some = jax.tree.map(lambda x: jax.lax.collapse(x[training[:, None], times], 0, 2), data)
+            judged = jax.tree.map(jnp.mean, judge(env, student, some, self.temperature))
+            return judged["loss"], {"loss": judged["loss"], "training_match": judged["match"]}
+
         def descend(index: jax.Array, carry: Any) -> Any:
             times = jax.lax.dynamic_slice_in_dim(order, index * share, share, axis=1)
-            some = jax.tree.map(lambda x: jax.lax.collapse(x[training[:, None], times], 0, 2), data)
-
-            def loss(student: Policy) -> tuple[jax.Array, Figures]:
-                judged = jax.tree.map(jnp.mean, judge(env, student, some, self.temperature))
-                return judged["loss"], {"loss": judged["loss"], "training_match": judged["match"]}
-
             done = ((epoch + index / batches) / (self.rounds * self.epochs)).astype(jnp.float32)
-            model, figures = self._descend(loss, carry[0], done, team)
+            model, figures = self._descend(loss, times[None], carry[0], done, team)
             return model, jax.tree.map(jnp.add, carry[1], figures)
 
         totals = dict.fromkeys(("loss", "training_match", "gradient_norm"), jnp.float32(0))

@@ -1,5 +1,6 @@
 """What a network's outputs say about the action. Methods take any leading batch axes."""
 
+import functools
 import math
 from typing import Any, TypeAlias
 
@@ -14,6 +15,7 @@ from jaxsim.core.spaces import Box, Discrete, MultiDiscrete, Space
 
 # Finite, so that 0 times it is 0: entropy and gradients stay finite with one legal action.
 _RULED_OUT = -1e30
+_MOST_UNROLLED = 8
 _FIRST_LOG_STD, _LOG_STD_RANGE = -0.5, (-5.0, 2.0)
 
 
@@ -100,7 +102,17 @@ def from_outputs(space: Any, outputs: jax.Array, legal: jax.Array | None) -> Dis
     logits = outputs.reshape(*space.shape, -1)
     allowed = np.arange(logits.shape[-1]) < _options(space)[..., None] if legal is None else legal
     logits = jnp.where(allowed, logits, _RULED_OUT)
-    return Categorical(log_probabilities=jax.nn.log_softmax(logits), shape=space.shape)
+    return Categorical(log_probabilities=_log_softmax(logits), shape=space.shape)
+
+
+def _log_softmax(logits: jax.Array) -> jax.Array:
+    """Written out for a few options, as a CPU is slow to reduce along a short axis."""
+    if logits.shape[-1] > _MOST_UNROLLED:
+        return jax.nn.log_softmax(logits)
+    options = jnp.unstack(logits, axis=-1)
+    top = jax.lax.stop_gradient(functools.reduce(jnp.maximum, options))
+    total = jnp.log(sum(jnp.exp(option - top) for option in options))
+    return jnp.stack([option - top - total for option in options], axis=-1)
 
 
 def _centre_and_reach(box: Box) -> tuple[jax.Array, jax.Array]:

@@ -10,6 +10,9 @@ import numpy as np
 from flax import nnx
 
 from jaxsim.core import random
+from jaxsim.core.fusion import stored
+
+_NARROW = 16  # outputs
 
 
 def dense(inputs: int, outputs: int, rngs: nnx.Rngs, gain: float = 2.0) -> nnx.Linear:
@@ -18,9 +21,18 @@ def dense(inputs: int, outputs: int, rngs: nnx.Rngs, gain: float = 2.0) -> nnx.L
     Biases are drawn too: with zeros, a constant input, once standardised, would give no gradient.
     """
     reach = math.sqrt(3 * gain / max(inputs, 1))
-    return nnx.Linear(
+    kind = _Narrow if 1 < outputs < min(inputs, _NARROW) else nnx.Linear
+    return kind(
         inputs, outputs, kernel_init=_uniform(reach), bias_init=_uniform(reach / 3), rngs=rngs
     )
+
+
+class _Narrow(nnx.Linear):
+    """On a CPU, a kernel with few columns gets its gradient several times sooner if transposed."""
+
+    def __call__(self, inputs: jax.Array, out_sharding: Any = None) -> jax.Array:
+        assert self.bias is not None
+        return jnp.inner(inputs, stored(self.kernel[...].T)) + self.bias[...]
 
 
 def _uniform(reach: float) -> Callable[..., jax.Array]:

@@ -90,6 +90,10 @@ class Loop(PyTree):
         """The agent and whatever else goes in the `Run`."""
         raise NotImplementedError
 
+    def _version(self, env: Env) -> str:
+        """Changes when a user's function that the trainer holds comes to compute something else."""
+        return ""
+
     def _shown(self) -> np.ndarray:
         """bool [iterations]: which have a row in the history."""
         return np.ones(self._iterations, bool)
@@ -133,7 +137,7 @@ def _layout(learning: Learning) -> Any:
 
 
 def _advance(
-    trainer: Loop, env: Env, key: jax.Array, state: Any, span: Any, devices: int
+    trainer: Loop, env: Env, key: jax.Array, state: Any, span: Any, devices: int, version: str
 ) -> tuple[Learning, _Log]:
     """Run the iterations from `span[0]` up to `span[1]`."""
     names: list[str] = []
@@ -158,8 +162,10 @@ def _advance(
     return learning, _Log(table=table, finite=all_finite(learning.model), names=tuple(names))
 
 
-_advance_within = jax.jit(_advance, static_argnames="devices")
-_advance_outermost = jax.jit(_advance, static_argnames="devices", donate_argnames="state")
+_advance_within = jax.jit(_advance, static_argnames=("devices", "version"))
+_advance_outermost = jax.jit(
+    _advance, static_argnames=("devices", "version"), donate_argnames="state"
+)
 
 
 def _history(trainer: Loop, log: _Log, first: int, stop: int) -> dict[str, Any]:
@@ -192,11 +198,12 @@ def run(trainer: Loop, env: Env, key: jax.Array, options: Options) -> Run:
     # A copy, laid out as `_advance` returns it, so that it compiles once and may overwrite it.
     state = hosts.place(state, _layout(state[0]), devices)
     measure = next(iter(trainer._counts().values()))
+    version = trainer._version(env)
     with progress_bar(type(trainer).__name__, int(measure[-1]), options.progress) as report:
         while done < total or not budget:
             began, stop = time.perf_counter(), min(done + budget, total)
             span = np.int32(done), np.int32(stop)
-            learning, log = _advance_outermost(trainer, env, key, state, span, devices)
+            learning, log = _advance_outermost(trainer, env, key, state, span, devices, version)
             state, log = (learning, log.table), hosts.fetch(log)
             growth = min(4, _SECONDS_A_CALL / (time.perf_counter() - began))
             rows = _rows(_history(trainer, log, done, stop))
@@ -218,7 +225,7 @@ def _run_traced(trainer: Loop, env: Env, key: jax.Array, state: Any, options: Op
             "Read run.history afterwards, or call train outside."
         )
     span = np.int32(0), np.int32(trainer._iterations)
-    learning, log = _advance_within(trainer, env, key, state, span, 1)
+    learning, log = _advance_within(trainer, env, key, state, span, 1, trainer._version(env))
     history = _history(trainer, log, 0, trainer._iterations)
     blown = [rows.any() for rows in _blown(trainer, history).values()]
     diverged = ~log.finite | jnp.array(blown).any()

@@ -7,10 +7,12 @@ import jax
 import jax.numpy as jnp
 from jax.flatten_util import ravel_pytree
 
-from jaxsim.core import random
+from jaxsim.core import devices, random
 from jaxsim.core.devices import AXIS
 
 Tree = TypeVar("Tree")
+
+_CPU_PIECE = 2048  # samples
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,6 +52,13 @@ def deal(key: jax.Array, steps: int, lanes: int, hands: int, team: Team) -> jax.
     hand = jnp.arange(hands, dtype=jnp.int32)[:, None]
     lane, step = divmod(jnp.arange(runs, dtype=jnp.int32) * hands + (seat + hand) % hands, steps)
     return step * lanes + lane
+
+
+def pieces(minibatch: jax.Array) -> jax.Array:
+    """[pieces, samples]: on a CPU, equal parts whose activations stay in its cache; else whole."""
+    sizes = range(_CPU_PIECE, _CPU_PIECE // 4, -1) if devices.on_cpu() else ()
+    size = next((size for size in sizes if len(minibatch) % size == 0), len(minibatch))
+    return minibatch.reshape(-1, size)
 
 
 def rows(tree: Tree, index: Any) -> Tree:

@@ -17,7 +17,7 @@ from jaxsim.learn.advantages import advantages
 from jaxsim.learn.loop import Figures, Learning
 from jaxsim.learn.losses import Samples, ppo_loss
 from jaxsim.learn.online import OnlineTrainer, explained_variance, variance
-from jaxsim.learn.parallel import Team, deal, rows
+from jaxsim.learn.parallel import Team, deal, pieces, rows
 from jaxsim.learn.policy import Policy, check_start, legal_actions
 from jaxsim.learn.scaling import Moments
 from jaxsim.learn.trainer import Schedule, check_schedule, factor
@@ -228,20 +228,21 @@ class PPO(OnlineTrainer):
         }
         warm = self.start is None or self._keeps_critic or done >= self.warmup
 
-        def descend(carry: tuple[Any, Any], index: jax.Array) -> tuple[tuple[Any, Any], Figures]:
+        def loss(policy: Any, index: jax.Array) -> tuple[jax.Array, Figures]:
             some = rows(samples, index)
+            choices = jax.vmap(lambda *seen: policy.distribution(env, *seen))(
+                some.observation, some.legal
+            )
+            value = jax.vmap(policy.critic.scaled)(some.observation)
+            return self.loss(
+                choices.log_probability(some.action), choices.entropy(), value, some, **settings
+            )
 
-            def loss(policy: Any) -> tuple[jax.Array, Figures]:
-                choices = jax.vmap(lambda *seen: policy.distribution(env, *seen))(
-                    some.observation, some.legal
-                )
-                value = jax.vmap(policy.critic.scaled)(some.observation)
-                return self.loss(
-                    choices.log_probability(some.action), choices.entropy(), value, some, **settings
-                )
-
+        def descend(carry: tuple[Any, Any], index: jax.Array) -> tuple[tuple[Any, Any], Figures]:
+            # A user's loss may be no mean over samples, so it sees the whole minibatch.
+            parts = pieces(index) if self.loss is ppo_loss else index[None]
             return self._descend(
-                loss, carry, done, team, lambda name: name.startswith("critic/") or warm
+                loss, parts, carry, done, team, lambda name: name.startswith("critic/") or warm
             )
 
         def one_epoch(key: jax.Array) -> jax.Array:

@@ -1,6 +1,7 @@
 """What all trainers share: their common settings, the optimiser, and `train`."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Literal, Self, TypeAlias, get_args
 
 import jax
@@ -33,6 +34,17 @@ def factor(schedule: Schedule, done: jax.Array) -> jax.Array:
         return jnp.asarray(schedule(done), jnp.float32)
     factors = {"constant": 1, "cosine": (1 + jnp.cos(jnp.pi * done)) / 2, "linear": 1 - done}
     return jnp.asarray(factors[schedule], jnp.float32)
+
+
+def _mean_over(pieces: jax.Array, function: Callable[[jax.Array], Any]) -> Any:
+    if len(pieces) == 1:
+        return function(pieces[0])
+    function = jax.jit(function)  # so that it is traced once
+    zeros = optax.tree.zeros_like(jax.eval_shape(function, pieces[0]))
+    total, _ = jax.lax.scan(
+        lambda total, piece: (optax.tree.add(total, function(piece)), None), zeros, pieces
+    )
+    return jax.tree.map(lambda leaf: leaf / len(pieces), total)
 
 
 class Trainer(Loop):
@@ -127,17 +139,18 @@ class Trainer(Loop):
 
     def _descend(
         self,
-        loss: Callable[[Any], tuple[jax.Array, Figures]],
+        loss: Callable[[Any, Any], tuple[jax.Array, Figures]],
+        pieces: jax.Array,
         carry: tuple[Any, Any],
         done: jax.Array,
         team: Team,
         moves: Callable[[str], Any] = lambda name: True,
     ) -> tuple[tuple[Any, Any], Figures]:
-        """One step down `loss(model)`, for each weight whose name `moves` accepts."""
+        """One step down the mean of `loss(model, piece)`, for the weights that `moves` accepts."""
         model, optimiser = carry
         weights = weights_of(model)
-        gradient_of = jax.grad(lambda weights: loss(with_weights(model, weights)), has_aux=True)
-        gradient, figures = team.mean(gradient_of(weights))
+        gradient_of = jax.grad(lambda at, piece: loss(with_weights(model, at), piece), has_aux=True)
+        gradient, figures = team.mean(_mean_over(pieces, partial(gradient_of, weights)))
         norm = optax.tree.norm(gradient)
         if self.max_grad_norm is not None:
             shrink = jnp.where(norm > self.max_grad_norm, self.max_grad_norm / norm, 1)

@@ -92,3 +92,13 @@ def test_what_does_not_fit_is_refused(games, key):
         Clone(PERFECT, num_envs=24)
     with pytest.raises(InputError, match="agent must be callable"):
         Clone("greedy").train(NIM, key)
+
+
+@pytest.mark.usefixtures("quick_compiles")
+def test_a_teacher_that_reads_a_variable_is_followed_when_it_changes(key):
+    def teacher(env, state, key):
+        return jnp.int32(favourite)
+
+    for favourite in 1, 2:
+        shown = jaxsim.learn.demonstrate(jaxsim.make("four_rooms"), teacher, key, moves=32)
+        assert (shown.actions == favourite).all()

@@ -16,11 +16,11 @@ def step_taken(done=0.0, **settings):
     trainer = PPO(optimiser=optax.sgd, learning_rate=1, **settings)
     model = {"weights": nnx.Param(jnp.zeros(2))}
 
-    def loss(model):
+    def loss(model, piece):
         return model["weights"][...] @ jnp.array([3.0, 4]), {}
 
     state = trainer._learning(model, None).optimiser
-    (model, _), _ = trainer._descend(loss, (model, state), jnp.float32(done), Team())
+    (model, _), _ = trainer._descend(loss, jnp.zeros(1), (model, state), jnp.float32(done), Team())
     return -model["weights"][...]
 
 
