@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import psutil
 from jax.sharding import AxisType, Mesh, PartitionSpec
@@ -86,10 +87,19 @@ def sharded(
     """`function`, run on each device's share of the arguments marked `SPLIT`."""
     if devices == 1:
         return function
+
+    def on_each(*arguments: Any) -> Any:
+        return _remake_empty(function(*_remake_empty(arguments)))
+
     # With check_vma, a loop whose carry starts as a constant would raise.
     return jax.shard_map(
-        function, mesh=mesh(devices), in_specs=in_specs, out_specs=out_specs, check_vma=False
+        on_each, mesh=mesh(devices), in_specs=in_specs, out_specs=out_specs, check_vma=False
     )
+
+
+def _remake_empty(tree: Any) -> Any:
+    """JAX 0.11.2 crashes when it compiles a `shard_map` that reads an empty array from outside."""
+    return jax.tree.map(lambda leaf: leaf if np.size(leaf) else jnp.zeros_like(leaf), tree)
 
 
 def per_device(function: Callable[..., Any], devices: int) -> Callable[..., Any]:

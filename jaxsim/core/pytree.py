@@ -124,7 +124,9 @@ def _resolve(annotation: Any, cls: type) -> Any:
 
 def _with_checks(cls: Any) -> Callable[..., None]:
     init, defaults = cls.__init__, {each.name: each.default for each in dataclasses.fields(cls)}
-    by_position = sum(not each.kw_only for each in dataclasses.fields(cls))
+    positional = [each.name for each in dataclasses.fields(cls) if not each.kw_only]
+    parameters = inspect.signature(init).parameters
+    required = [name for name in defaults if parameters[name].default is inspect.Parameter.empty]
     # `gain: float = 1` must be traced as a float, or the next value would compile again.
     whole_numbers = {
         name: defaults[name]
@@ -134,9 +136,9 @@ def _with_checks(cls: Any) -> Callable[..., None]:
 
     @functools.wraps(init)
     def checked_init(self: PyTree, /, *args: Any, **values: Any) -> None:
-        if len(args) > by_position:
+        if len(args) > len(positional):
             raise InputTypeError(
-                f"{cls.__name__} takes settings by name, but {args[by_position]!r} has none. "
+                f"{cls.__name__} takes settings by name, but {args[len(positional)]!r} has none. "
                 f"Its settings are: {', '.join(defaults)}."
             )
         for name, value in (whole_numbers | values).items():
@@ -148,6 +150,9 @@ def _with_checks(cls: Any) -> Callable[..., None]:
             values[name] = settings.checked(name, value, rule.annotation, rule.static)
             if (rule.low, rule.high) != (None, None):
                 settings.check_range(name, values[name], rule.low, rule.high)
+        given = {*positional[: len(args)], *values}
+        if missing := [name for name in required if name not in given]:
+            raise InputTypeError(f"{cls.__name__} needs a value for {', '.join(missing)}.")
         init(self, *args, **values)
 
     return checked_init

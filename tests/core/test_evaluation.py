@@ -252,3 +252,14 @@ def test_a_plain_dataclass_of_arrays_is_refused(key):
 def test_a_swept_coefficient_without_vmap_is_refused(drive, key):
     with pytest.raises(jaxsim.InputError, match=r"Countdown's scale .* shape \(3,\).*vmap"):
         drive(Countdown(scale=jnp.ones(3)), key)
+
+
+def test_an_agent_may_hold_an_empty_array(key):
+    class Hoarder(jaxsim.PyTree):
+        hoard: jax.Array
+
+        def __call__(self, env, state, key):
+            return jnp.concatenate([self.hoard, jnp.ones(1, int)])[0]
+
+    result = jaxsim.evaluate(jaxsim.make("go_right"), Hoarder(hoard=jnp.zeros(0, int)), key, 2)
+    assert result.lengths.tolist() == [4, 4]

@@ -110,3 +110,12 @@ def test_equality_looks_inside_arrays():
     others = [{"weights": np.zeros(2)}, {"weights": np.ones(1)}, {"size": 4}]
     assert all(Settings() != Settings(**changes) for changes in others)
     assert len({Settings(weights=1.0), Settings(weights=1.0)}) == 1
+
+
+def test_a_required_setting_that_is_left_out_is_named():
+    class Needy(jaxsim.PyTree):
+        size: int
+        weights: object = jaxsim.field(default_factory=list)
+
+    with pytest.raises(jaxsim.InputError, match=r"Needy needs a value for size\.$"):
+        Needy()
