@@ -1,8 +1,11 @@
 """Agents by name, as the command line takes them."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from jaxsim.agents.baselines import Random
+from jaxsim.core import files
+from jaxsim.core.actor import check_agent
 from jaxsim.core.env import Agent, Env, check_is_env, overrides
 from jaxsim.core.errors import InputError, InputTypeError, unknown_name
 from jaxsim.envs.suika import Suika
@@ -48,6 +51,15 @@ def _agents(env: Env) -> dict[str, Agent]:
     if overrides(env, "player"):
         general["minimax"] = Minimax()
     return general | own
+
+
+def find(name: str, env: Env, folder: Path = Path()) -> Agent:
+    """As `make`, but the name may also be a file that `jaxsim.save` wrote, from `folder`."""
+    path = Path(name).expanduser() if isinstance(name, str) else Path()
+    like_a_file = path.suffix or len(path.parts) > 1 or (folder / path).is_file()
+    agent = files.load(folder / path) if like_a_file and name not in names(env) else make(name, env)
+    check_agent(env, agent)
+    return agent
 
 
 def names(env: Env) -> list[str]:

@@ -160,14 +160,9 @@ def make_env(name: str, assignments: list[str] | None) -> "Env":
 
 def make_agent(name: str, env: "Env") -> "Agent":
     """An agent by name, or from a file that `jaxsim.save` wrote."""
-    from jaxsim.core.actor import check_agent
+    from jaxsim.agents.table import find
 
-    path = Path(name)
-    like_a_file = path.suffix or len(path.parts) > 1 or path.is_file()
-    is_file = like_a_file and name not in jaxsim.agents.names(env)
-    agent = jaxsim.load(path) if is_file else jaxsim.agents.make(name, env)
-    check_agent(env, agent)
-    return agent
+    return find(name, env)
 
 
 def table(*headings: str) -> "Table":

@@ -8,9 +8,9 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from jaxsim import agents, envs, learn
-from jaxsim.core import files, random
-from jaxsim.core.actor import check_agent
+from jaxsim import envs, learn
+from jaxsim.agents.table import find
+from jaxsim.core import random
 from jaxsim.core.env import Agent, Env
 from jaxsim.core.evaluation import evaluate
 from jaxsim.core.pytree import PyTree
@@ -77,12 +77,7 @@ class Scoring:
         return player | ({"teacher": True} if "teacher" in player else {}) | self.env_settings()
 
     def _agent(self, name: Any, env: Env) -> Agent:
-        is_file = isinstance(name, str) and Path(name).suffix
-        agent = (
-            files.load(self.folder / Path(name).expanduser()) if is_file else agents.make(name, env)
-        )
-        check_agent(env, agent)
-        return agent
+        return find(name, env, self.folder)
 
 
 def class_of(env: str | type[Env] | Env) -> type[Env]:
