@@ -10,7 +10,7 @@ python -c 'import jax, sys; sys.exit(jax.default_backend() != "gpu" and "JAX fin
 
 # The tests' processes share the card, so none may take most of its memory at the start.
 status=0
-XLA_PYTHON_CLIENT_PREALLOCATE=false pytest -n 4 || status=$?
+XLA_PYTHON_CLIENT_PREALLOCATE=false pytest -n 4 --optimised || status=$?
 python -m benchmarks --out gpu.jsonl "$@"
 python -m benchmarks.report gpu.jsonl
 exit "$status"

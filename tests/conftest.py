@@ -5,6 +5,8 @@ import jax
 import pytest
 from hypothesis import settings
 
+from tests.compiling import pytest_addoption, pytest_runtest_setup, set_quick  # noqa: F401
+
 # Two devices, so that every test of the driver goes through shard_map.
 jax.config.update("jax_num_cpu_devices", 2)
 
@@ -31,12 +33,9 @@ def few_memory_maps():
 
 
 @pytest.fixture
-def quick_compiles(monkeypatch):
-    """For tests that compile much and run little, in this process and in its children."""
-    monkeypatch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
-    jax.config.update("jax_disable_most_optimizations", True)
-    yield
-    jax.config.update("jax_disable_most_optimizations", False)
+def quick_compiles():
+    """For a test that needs no optimiser, among those that do."""
+    set_quick(True)
 
 
 @pytest.fixture(scope="session")

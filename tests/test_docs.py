@@ -68,7 +68,6 @@ def shrunk(text):
 
 
 @pytest.mark.manual
-@pytest.mark.usefixtures("quick_compiles")
 @pytest.mark.parametrize("page", [*filter(runnable, PAGES)], ids=lambda page: page.name)
 def test_the_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

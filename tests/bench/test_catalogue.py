@@ -33,7 +33,6 @@ def test_an_accelerator_gets_the_batches_that_a_cpu_is_spared():
     assert largest() < largest(accelerator=True)
 
 
-@pytest.mark.usefixtures("quick_compiles")
 @pytest.mark.parametrize("env", ["go_right", "connect_four"])
 @pytest.mark.parametrize("interface", [name for name in catalogue.EVERY if name != "command"])
 def test_each_interface_counts_its_steps(env, interface):
@@ -43,7 +42,6 @@ def test_each_interface_counts_its_steps(env, interface):
     assert case.measure(Counter()).per_second == 4 * 3 * 10
 
 
-@pytest.mark.usefixtures("quick_compiles")
 @pytest.mark.parametrize("interface", ["gymnasium-env", "pettingzoo"])
 def test_a_single_instance_is_reset_between_games(interface):
     one, many = bench.Play("connect_four", steps_a_call=100).cases([interface], [1, 2])
@@ -64,7 +62,6 @@ def test_what_cannot_be_timed_is_refused():
 
 
 @pytest.mark.stress
-@pytest.mark.usefixtures("quick_compiles")
 @pytest.mark.parametrize("subject", bench.subjects())
 def test_all_the_work_runs_at_a_small_batch(subject):
     for case in bench.cases(subject, everything=True, batches=[16]):

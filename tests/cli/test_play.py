@@ -12,8 +12,6 @@ from PIL import Image
 import jaxsim
 from jaxsim.core import extras
 
-pytestmark = pytest.mark.usefixtures("quick_compiles")
-
 
 @pytest.fixture
 def command(cli, monkeypatch):

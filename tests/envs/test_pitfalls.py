@@ -17,8 +17,6 @@ import jaxsim
 from jaxsim.agents import Random
 from tests.envs.catalogue import all_cases
 
-pytestmark = pytest.mark.usefixtures("quick_compiles")
-
 CASES = all_cases()
 LANES, LIMIT = 4, 6
 

@@ -5,24 +5,14 @@ import typing
 import jax
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, Phase, given, reject, settings
+from hypothesis import Phase, given, reject, settings
 from hypothesis import strategies as st
 
 import jaxsim
 from tests.envs.catalogue import all_cases
 
 CASES = all_cases()
-SETTINGS = settings(
-    phases=[Phase.generate], suppress_health_check=[HealthCheck.function_scoped_fixture]
-)
 LARGEST_SIZE, LARGEST_COEFFICIENT = 40, 100.0
-
-
-@pytest.fixture(params=jaxsim.env_names())
-def name(request):
-    if request.param != "suika":  # Its physics runs too long without the optimiser.
-        request.getfixturevalue("quick_compiles")
-    return request.param
 
 
 def values(rule):
@@ -50,7 +40,8 @@ def draw_env(data, name, static):
         reject()
 
 
-@settings(SETTINGS, max_examples=15)
+@pytest.mark.parametrize("name", jaxsim.env_names())
+@settings(phases=[Phase.generate], max_examples=15)
 @given(data=st.data())
 def test_conforms_under_any_coefficients(name, data):
     jaxsim.check_env(draw_env(data, name, static=False), envs=4)
@@ -58,7 +49,8 @@ def test_conforms_under_any_coefficients(name, data):
 
 @pytest.mark.stress
 @pytest.mark.parametrize("x64", [False, True])
-@settings(SETTINGS, max_examples=8)
+@pytest.mark.parametrize("name", jaxsim.env_names())
+@settings(phases=[Phase.generate], max_examples=8)
 @given(data=st.data())
 def test_conforms_and_plays_under_any_settings(name, x64, data):
     with jax.enable_x64(x64):

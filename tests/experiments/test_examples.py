@@ -5,7 +5,7 @@ import pytest
 
 from jaxsim.experiments import read_plan
 
-pytestmark = [pytest.mark.manual, pytest.mark.usefixtures("quick_compiles")]
+pytestmark = pytest.mark.manual
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

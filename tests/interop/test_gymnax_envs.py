@@ -13,8 +13,6 @@ from jaxsim.agents import Constant
 from jaxsim.interop import from_gymnax
 from jaxsim.search import Lookahead
 
-pytestmark = pytest.mark.usefixtures("quick_compiles")
-
 
 @pytest.mark.parametrize(
     ("name", "stochastic"),

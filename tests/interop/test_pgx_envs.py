@@ -10,8 +10,6 @@ from jaxsim.core.env import overrides
 from jaxsim.interop import from_pgx
 from jaxsim.search import MCTS, Minimax
 
-pytestmark = pytest.mark.usefixtures("quick_compiles")
-
 
 @pytest.mark.parametrize(("name", "stochastic", "two"), [("tic_tac_toe", 0, 1), ("2048", 1, 0)])
 def test_it_meets_the_contract(name, stochastic, two):

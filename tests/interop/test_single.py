@@ -14,8 +14,6 @@ from jaxsim.interop import to_gymnasium
 from tests.envs.catalogue import all_cases
 from tests.interop.toys import Countdown, Mirror
 
-pytestmark = pytest.mark.usefixtures("quick_compiles")
-
 
 def play(env, action, seed=None):
     env.reset(seed=seed)

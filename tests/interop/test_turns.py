@@ -13,8 +13,6 @@ import jaxsim
 from jaxsim.interop import from_pgx, to_pettingzoo
 from tests.interop.toys import Countdown
 
-pytestmark = pytest.mark.usefixtures("quick_compiles")
-
 
 @pytest.fixture
 def load(monkeypatch):

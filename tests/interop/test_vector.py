@@ -13,7 +13,6 @@ from jaxsim.interop import to_gymnasium_vector
 from jaxsim.interop.vector import GymnasiumVectorEnv
 from tests.interop.toys import Countdown, Mirror
 
-pytestmark = pytest.mark.usefixtures("quick_compiles")
 LANES = 6
 
 

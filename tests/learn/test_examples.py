@@ -6,7 +6,7 @@ import pytest
 import jaxsim
 from jaxsim.agents import Constant
 
-pytestmark = [pytest.mark.manual, pytest.mark.usefixtures("quick_compiles")]
+pytestmark = pytest.mark.manual
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

@@ -17,8 +17,6 @@ from jaxsim.play import candidates, encoding
 from jaxsim.search import Lookahead
 from tests.core.toys import Clock, Countdown
 
-pytestmark = pytest.mark.usefixtures("quick_compiles")
-
 
 class Lamp(Clock):
     """Its picture is one grey, at 10 times the step."""

@@ -12,8 +12,6 @@ from jaxsim.play import foresight, session
 from jaxsim.search import Lookahead
 from tests.core.toys import Clock, Countdown
 
-pytestmark = pytest.mark.usefixtures("quick_compiles")
-
 
 class Dice(jaxsim.Env):
     """Guess a die that was rolled before. A guess pays by its error, and luck adds to that."""

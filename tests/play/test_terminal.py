@@ -10,7 +10,6 @@ from jaxsim import play
 from jaxsim.agents import Constant
 from tests.core.toys import Clock
 
-pytestmark = pytest.mark.usefixtures("quick_compiles")
 UP, RIGHT, LEFT = "\x1b[A", "\x1b[C", "\x1b[D"
 
 

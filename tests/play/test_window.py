@@ -8,7 +8,6 @@ import jaxsim
 from jaxsim import play
 from jaxsim.agents import Constant
 
-pytestmark = pytest.mark.usefixtures("quick_compiles")
 LEFT, RIGHT = 1, 3
 HEIGHT, WIDTH = 6, 10
 

@@ -3,7 +3,7 @@ import pytest
 
 from examples import recommend_agents, recommend_estimators
 
-pytestmark = [pytest.mark.manual, pytest.mark.usefixtures("quick_compiles")]
+pytestmark = pytest.mark.manual
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 import jaxsim
 from tests.agents.test_suika_examples import StickySuika
 
-pytestmark = [pytest.mark.manual, pytest.mark.usefixtures("quick_compiles")]
+pytestmark = pytest.mark.manual
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-pytestmark = [pytest.mark.manual, pytest.mark.usefixtures("quick_compiles")]
+pytestmark = pytest.mark.manual
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 
