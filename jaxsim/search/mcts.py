@@ -19,7 +19,7 @@ from jaxsim.search.scores import Score, as_values, just_below, side
 from jaxsim.search.searcher import Searcher, check_arguments, take
 from jaxsim.search.trees import Edges, grow
 
-_EDGE_BYTES = 20  # four numbers for each while the tree grows, and then its child
+_EDGE_BYTES = 16  # the four numbers of `Edges`
 _TIE_BREAK = 1e-3  # the most that chance adds to a prior, as a share of it
 
 
@@ -152,7 +152,7 @@ class _Search(NamedTuple):
             return self._select(edges, jnp.where(node == 0, endings.most, jnp.inf))
 
         tree = grow(root, select, expand, self.searcher.simulations)
-        visits, values = self._tally(tree.children_visits[0], tree.qvalues(0))
+        visits, values = self._tally(tree.children_visits[0], tree.extra_data[0])
         values = jnp.where(visits > 0, values, values.min(where=visits > 0, initial=jnp.inf))
         values = jnp.where(endings.final, endings.most, jnp.minimum(values, endings.most))
         return visits, values, endings

@@ -41,7 +41,10 @@ Expand: TypeAlias = Callable[[Any, jax.Array, jax.Array], tuple[mctx.RecurrentFn
 
 
 def grow(root: mctx.RootFnOutput, select: Select, expand: Expand, simulations: int) -> mctx.Tree:
-    """The tree after that many simulations. Nothing here has a batch axis."""
+    """The tree after that many simulations. Nothing here has a batch axis.
+
+    Its `extra_data` is every node's `qvalues`, which cost no pass over the tree when read there.
+    """
 
     def simulate(simulation: jax.Array, carry: Any) -> Any:
         (states, links, edges), parent = carry
@@ -139,5 +142,5 @@ def _as_mctx(states: Any, links: _Link, edges: Edges) -> mctx.Tree:
         children_values=of_children(values),
         embeddings=states,
         root_invalid_actions=jnp.zeros_like(edges.priors[0]),
-        extra_data=None,
+        extra_data=edges.values,
     )

@@ -56,5 +56,6 @@ def test_grows_the_same_trees_as_mctx():
     nested = jax.vmap(jax.vmap(lambda state: grow(root_of(state), select, expand, SIMULATIONS)))
     trees = jax.device_get(jax.jit(nested)(states.reshape(2, 3)))
     trees = jax.tree.map(lambda leaf: leaf.reshape(6, *leaf.shape[2:]), trees)
-    chex.assert_trees_all_close(trees, expected, atol=1e-5)
+    qvalues = expected.children_rewards + expected.children_discounts * expected.children_values
+    chex.assert_trees_all_close(trees, expected.replace(extra_data=qvalues), atol=1e-5)
     assert len(np.unique(trees.parents, axis=0)) == 6
