@@ -94,7 +94,6 @@ def test_what_does_not_fit_is_refused(games, key):
         Clone("greedy").train(NIM, key)
 
 
-@pytest.mark.usefixtures("quick_compiles")
 def test_a_teacher_that_reads_a_variable_is_followed_when_it_changes(key):
     def teacher(env, state, key):
         return jnp.int32(favourite)

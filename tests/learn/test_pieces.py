@@ -13,7 +13,6 @@ def test_pieces_hold_every_sample_once(samples):
     assert pieces(jnp.arange(samples)).ravel().tolist() == list(range(samples))
 
 
-@pytest.mark.usefixtures("quick_compiles")
 def test_a_minibatch_in_pieces_gives_the_step_that_it_gives_whole(key):
     def whole(log_probability, *rest, **settings):
         assert log_probability.shape == (4096,)
