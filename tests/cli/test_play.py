@@ -3,6 +3,7 @@ import json
 import signal
 import subprocess
 import sys
+import time
 
 import jax
 import matplotlib
@@ -95,9 +96,14 @@ def test_ctrl_c_saves_a_persons_game(tmp_path, monkeypatch):
     arguments = ["play", "go_right", "--agent", "human", "--json", "--out", tmp_path / "a.gif"]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen([sys.executable, "-c", script, *arguments], text=True, **pipes) as game:
-        print("r\nr", file=game.stdin, flush=True)
-        assert any(line.startswith("step 2") for line in game.stderr)
-        game.send_signal(signal.SIGINT)
+        try:
+            print("r\nr", file=game.stdin, flush=True)
+            assert any(line.startswith("step 2") for line in game.stderr)
+            time.sleep(0.3)  # Python misses a signal that comes just as it begins a blocking read.
+            game.send_signal(signal.SIGINT)
+            game.wait(timeout=60)
+        finally:
+            game.kill()
         record = json.loads(game.stdout.read())
         assert "Traceback" not in game.stderr.read()
     assert (game.returncode, record["actions"]) == (130, [1, 1])
