@@ -12,6 +12,7 @@ from jax._src import compiler  # No public setting changes compiler options for 
 
 OPTIMISED = (
     "tests/agents/test_suika.py",
+    "tests/bench/test_catalogue.py::test_all_the_work_runs",
     "tests/core/test_fusion.py",
     "tests/core/test_random.py",
     "tests/envs/automata/test_coins.py",

@@ -2,6 +2,7 @@
 
 import contextlib
 import contextvars
+import functools
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -118,13 +119,19 @@ def on_cpu() -> bool:
 
 def host_memory() -> int:
     """Bytes of main memory, within the limits of the container and of `ulimit`."""
-    container = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
-    limits = [psutil.virtual_memory().total, int(container) if container.isdigit() else 0]
+    limits = [_installed_memory()]
     if sys.platform == "linux":
-        limits += [
-            psutil.Process().rlimit(kind)[0] for kind in (psutil.RLIMIT_AS, psutil.RLIMIT_DATA)
-        ]
-    return int(min(limit for limit in limits if limit > 0))
+        import resource
+
+        limits += [resource.getrlimit(of)[0] for of in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
+    return min(limit for limit in limits if limit > 0)
+
+
+@functools.cache  # Reading it takes as long as a small `evaluate`.
+def _installed_memory() -> int:
+    total = psutil.virtual_memory().total
+    container = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
+    return min(total, int(container)) if container.isdigit() else total
 
 
 def device_memory() -> int:

@@ -216,7 +216,7 @@ def _play_chunk(
     limit, counts = np.int32(max_steps or ENDLESS_STEPS), spans[:, 1] - spans[:, 0]
     # A call with no budget compiles the program and plays nothing, which keeps the clock honest.
     queues, status = _work(actor, _open(actor, seed, spans, plan), limit, np.int32(0), plan.devices)
-    ended, steps, cut_off = hosts.fetch(status)
+    ended = hosts.fetch(status[0])
     began, budget = time.perf_counter(), 1
     while ended.sum() < counts.sum():
         call_began = time.perf_counter()

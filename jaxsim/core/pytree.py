@@ -63,7 +63,8 @@ class PyTree:
         cls._rules = _read_rules(cls)
         dataclasses.dataclass(frozen=True, kw_only=True, eq=False)(cls)
         cls.__init__ = _with_checks(cls)  # type: ignore[method-assign]
-        jax.tree_util.register_pytree_with_keys(cls, _flatten, functools.partial(_unflatten, cls))
+        unflatten = functools.partial(_unflatten, cls)
+        jax.tree_util.register_pytree_with_keys(cls, _flatten_with_keys, unflatten, _flatten)
 
     def replace(self, /, **changes: Any) -> Self:
         """A copy with some fields changed."""
@@ -158,7 +159,7 @@ def _with_checks(cls: Any) -> Callable[..., None]:
     return checked_init
 
 
-def _flatten(node: PyTree) -> tuple[list[tuple[Any, Any]], tuple[Any, ...]]:
+def _flatten(node: PyTree) -> tuple[list[Any], tuple[Any, ...]]:
     names, children, fixed = [], [], []
     for name, rule in node._rules.items():
         value = getattr(node, name)
@@ -166,8 +167,13 @@ def _flatten(node: PyTree) -> tuple[list[tuple[Any, Any]], tuple[Any, ...]]:
             fixed.append((name, value))
         else:
             names.append(name)
-            children.append((jax.tree_util.GetAttrKey(name), value))
+            children.append(value)
     return children, (tuple(names), tuple(fixed))
+
+
+def _flatten_with_keys(node: PyTree) -> tuple[list[tuple[Any, Any]], tuple[Any, ...]]:
+    children, layout = _flatten(node)
+    return list(zip(map(jax.tree_util.GetAttrKey, layout[0]), children, strict=True)), layout
 
 
 def _unflatten(cls: type[PyTree], layout: tuple[Any, ...], children: Iterable[Any]) -> PyTree:
