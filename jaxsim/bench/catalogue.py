@@ -70,7 +70,7 @@ def _fire(height: int, width: int, observed: bool = False, **changes: float) -> 
         observed=observed,
         unit="cells",
         units_a_step=height * width,
-        steps_a_call=2**28 // (height * width),
+        steps_a_call=2 ** (25 if observed else 28) // (height * width),
         fewest_steps=4,
     )
 
@@ -161,7 +161,7 @@ _SUBJECTS: dict[str, list[Entry]] = {
         _play(_fire(50, 50), COMPILED, 128),
         _play(_fire(300, 700), COMPILED, 1),
         _play(_fire(1024, 1024), COMPILED, 4),
-        _play(Play("forest_fire", {"max_steps": 128}, fewest_steps=4, steps_a_call=2**16)),
+        _play(Play("forest_fire", {"max_steps": 128}, fewest_steps=4, steps_a_call=2**14)),
     ],
     "helicopter": [_play(Play("helicopter", {"max_steps": 128}))],
     "recogym": [_play(Play("recogym"))],

@@ -80,10 +80,10 @@ class Lattice(Env):
 
     @property
     def observation_space(self) -> spaces.Box:
-        return spaces.Box(0, 1, (self.height, self.width, len(self.symbols)))
+        return spaces.Box(0, 1, (self.height, self.width, len(self.symbols)), bool)
 
     def observe(self, state: Any) -> jax.Array:
-        return jax.nn.one_hot(self.grid(state), len(self.symbols), dtype=jnp.float32)
+        return jax.nn.one_hot(self.grid(state), len(self.symbols), dtype=bool)
 
     def terminal(self, state: Any) -> jax.Array:
         return jnp.bool_(False)
