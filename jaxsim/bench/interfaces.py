@@ -13,6 +13,7 @@ import jaxsim
 from jaxsim.bench import worker
 from jaxsim.bench.timing import Rate, Timer
 from jaxsim.core import spaces
+from jaxsim.core.actor import Actor
 from jaxsim.core.env import Agent, Env, overrides
 from jaxsim.core.errors import InputError
 from jaxsim.core.pytree import where
@@ -38,6 +39,8 @@ def _choose(env: Env, agent: Agent | None, states: Any, key: jax.Array, lanes: i
     """Random actions come from `jax.random`, as they do in the peers' loops."""
     space = env.action_space
     if agent is not None:
+        if Actor(env=env, agent=agent).remembers:
+            raise InputError("This loop would not let the agent learn. Use rollout or evaluate.")
         return jax.vmap(lambda *own: agent(env, *own))(states, jax.random.split(key, lanes))
     if not isinstance(space, spaces.Discrete):
         return jax.vmap(lambda key: spaces.sample(space, key))(jax.random.split(key, lanes))

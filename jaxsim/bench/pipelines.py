@@ -33,22 +33,26 @@ def steps_an_iteration(envs: int) -> int:
     return 128 if envs < 32 else 32 if envs <= 4096 else 8
 
 
+def _total_steps(envs: int, fewest_iterations: int) -> int:
+    """In whole iterations, since a trainer rounds down to those."""
+    samples = envs * steps_an_iteration(envs)
+    return samples * max(min(_SAMPLES_A_CALL, 2**14 * envs) // samples, fewest_iterations)
+
+
 def ppo(envs: int, timer: Timer) -> Rate:
-    steps = steps_an_iteration(envs)
-    total = max(min(_SAMPLES_A_CALL, 2**14 * envs), 2 * envs * steps)
+    steps, total = steps_an_iteration(envs), _total_steps(envs, 2)
     trainer = jaxsim.learn.PPO(total_steps=total, num_envs=envs, num_steps=steps)
     return _training(trainer, "four_rooms", total, timer)
 
 
 def afterstate_td(envs: int, timer: Timer) -> Rate:
-    steps = steps_an_iteration(envs)
-    total = max(min(_SAMPLES_A_CALL, 2**14 * envs), envs * steps)
+    steps, total = steps_an_iteration(envs), _total_steps(envs, 1)
     trainer = jaxsim.learn.AfterstateTD(total_steps=total, num_envs=envs, num_steps=steps)
     return _training(trainer, "four_rooms", total, timer)
 
 
 def clone(envs: int, timer: Timer) -> Rate:
-    moves = max(2**14, envs)
+    moves = envs * -(-(2**14) // envs)
     trainer = jaxsim.learn.Clone(
         teacher=jaxsim.search.Lookahead(), moves=moves, num_envs=envs, epochs=4
     )

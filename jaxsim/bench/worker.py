@@ -145,7 +145,7 @@ def _describe_machine() -> dict[str, Any]:
         "platform": jax.default_backend(),
         "devices": [device.device_kind for device in jax.local_devices()],
         "cpu": cpu or platform.machine(),
-        "cores": len(jax.local_devices(backend="cpu")),
+        "cores": jax.config.values["jax_num_cpu_devices"],  # JAX_PLATFORMS may omit the CPU.
         "memory_bytes": devices.host_memory(),
         "python": platform.python_version(),
         "versions": {name: installed[name] for name in sorted(_PACKAGES & set(installed))},

@@ -65,8 +65,8 @@ def bench(
     if (settings or agent) and len(subjects or ()) != 1:
         raise InputError("--set and --agent need one environment, as in `jaxsim bench suika`.")
     machine, cases = suite.machine(cores), []
-    for subject in subjects or suite.subjects():
-        if settings or agent or ":" in subject:
+    for subject in subjects or [s for s in suite.subjects() if _offers(s, interfaces, everything)]:
+        if settings or agent or ":" in subject or subject.endswith(".py"):
             cases += _custom(subject, settings, agent, everything, interfaces, batches)
         else:
             cases += suite.cases(
@@ -102,6 +102,15 @@ def bench(
         raise typer.Exit(1)
 
 
+def _offers(subject: str, interfaces: list[str] | None, everything: bool) -> bool:
+    from jaxsim.bench import catalogue
+
+    try:
+        return bool(catalogue.cases(subject, everything=everything, interfaces=interfaces or ()))
+    except InputError:
+        return False
+
+
 def _warn_of_an_unused_gpu() -> None:
     """JAX does so as it starts, but nobody hears the processes that do the timing."""
     import jax
@@ -114,12 +123,13 @@ def _make_env(name: str, /, **settings: Any) -> "Env":
     return options.make_env(name, [f"{key}={value!r}" for key, value in settings.items()])
 
 
-def _checked_unit(name: str, assignments: list[str] | None, agent: str | None) -> str:
-    """Making the env and the agent refuses bad input before anything is timed."""
+def _inspect(name: str, assignments: list[str] | None, agent: str | None) -> tuple[str, bool]:
+    """The unit, and if the agent has a memory. Bad input is refused here, before any timing."""
+    from jaxsim.core.actor import Actor
+
     env = options.make_env(name, assignments)
-    if agent:
-        options.make_agent(agent, env)
-    return f"{env.step_name}s"
+    player = options.make_agent(agent, env) if agent else None
+    return f"{env.step_name}s", Actor(env=env, agent=player).remembers
 
 
 def _custom(
@@ -133,7 +143,7 @@ def _custom(
     from jaxsim.bench import Play, catalogue, worker
     from jaxsim.bench.records import BATCHES
 
-    unit = worker.in_fresh_process(functools.partial(_checked_unit, name, assignments, agent))
+    unit, remembers = worker.in_fresh_process(functools.partial(_inspect, name, assignments, agent))
     play = Play(
         name,
         options.parse_settings(assignments),
@@ -143,6 +153,8 @@ def _custom(
         make_agent=options.make_agent,
     )
     every = catalogue.WITH_AGENT if agent else catalogue.EVERY
+    if remembers:
+        every = tuple(name for name in every if name not in ("vmap", "loop"))
     names = interfaces or (every if everything else ["evaluate"])
     return list(play.cases(names, batches or (BATCHES if everything else [_CUSTOM_BATCH])))
 

@@ -4,7 +4,7 @@ import pytest
 
 import jaxsim
 from jaxsim import bench
-from jaxsim.bench import catalogue
+from jaxsim.bench import catalogue, interfaces, pipelines
 from jaxsim.bench.timing import Rate, Timer
 
 
@@ -48,6 +48,21 @@ def test_a_single_instance_is_reset_between_games(interface):
     assert one.measure(Counter()).per_second == 100
     with pytest.raises(jaxsim.InputError, match="batch must be 1"):
         many.measure(Counter())
+
+
+@pytest.mark.parametrize("envs", [16, 1504, 3008, 12_000])
+def test_training_counts_what_it_plays_at_any_batch(envs, monkeypatch):
+    monkeypatch.setattr(pipelines, "_training", lambda trainer, env, units, timer: (trainer, units))
+    for work in pipelines.ppo, pipelines.afterstate_td, pipelines.clone:
+        trainer, units = work(envs, Counter())
+        counts = trainer._counts()
+        assert units == counts.get("steps", counts.get("moves"))[-1]
+
+
+def test_an_agent_is_not_timed_without_its_learning():
+    env = jaxsim.make("society", num_users=16)
+    with pytest.raises(jaxsim.InputError, match="Use rollout or evaluate"):
+        interfaces._choose(env, jaxsim.agents.make("popularity", env), None, None, 1)
 
 
 def test_what_cannot_be_timed_is_refused():

@@ -23,6 +23,14 @@ def test_the_table_names_the_hardware_and_times_the_command_line(cli):
     assert all(word in out for word in (" core", "Python", "go_right", "command", "steps", "Peak"))
 
 
+def test_an_interface_alone_picks_the_subjects_that_have_it(cli, monkeypatch):
+    timed = []
+    monkeypatch.setattr("jaxsim.bench.machine", lambda cores: {"platform": "cpu"})
+    monkeypatch.setattr("jaxsim.bench.run", lambda cases, **_: timed.extend(cases) or [])
+    assert cli("bench", "--interface", "pettingzoo", "--json")[0] == 0
+    assert [(case.work, case.interface) for case in timed] == [("connect_four", "pettingzoo")]
+
+
 def test_bad_input_is_refused_before_any_timing(cli, monkeypatch):
     monkeypatch.setattr("jaxsim.bench.machine", lambda cores: {"platform": "cpu"})
     status, out, err = cli("bench", "maze", "--interface", "loop", "--interface", "rolout")
