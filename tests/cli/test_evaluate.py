@@ -73,7 +73,8 @@ def test_a_planner_on_hidden_state_is_called_an_oracle(command):
         ("suika --episodes 2000000000", "GB"),
     ],
 )
-def test_bad_input_gets_a_plain_error(command, arguments, message):
+def test_bad_input_gets_a_plain_error(command, arguments, message, monkeypatch):
+    monkeypatch.setattr("jaxsim.core.devices.host_memory", lambda: 16 * 10**9)
     status, out, err = command(*arguments.split())
     assert (status, out) == (2, "")
     assert message in err and "Traceback" not in err

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import chex
+import jax
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
@@ -13,7 +14,10 @@ from tests.core import host
 
 SECONDS = 240
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="CPU hosts need Gloo")
+pytestmark = [
+    pytest.mark.skipif(sys.platform != "linux", reason="CPU hosts need Gloo"),
+    pytest.mark.skipif(jax.default_backend() != "cpu", reason="two hosts cannot share one card"),
+]
 
 
 def launch(folder, doomed):

@@ -61,7 +61,7 @@ def test_the_manifest_says_what_was_run(tmp_path):
     assert (manifest["version"], manifest["key"]) == (1, [0, 7])
     assert manifest["axes"]["steps"] == {"kind": "whole numbers", "static": True, "values": [3, 5]}
     assert manifest["versions"]["jax"] == jax.__version__
-    assert manifest["hardware"]["devices"] == 2
+    assert manifest["hardware"]["devices"] == jax.local_device_count()
 
 
 def test_nan_matrices_and_names_come_back_from_the_folder(key, tmp_path):

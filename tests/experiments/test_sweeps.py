@@ -31,7 +31,8 @@ def test_luck_depends_on_the_seed_alone(key, layout):
     assert table["bits"].tolist() == bits * 3
 
 
-def test_many_rounds_a_call_keep_each_trial_in_its_row(key, chunk_sizes):
+def test_many_rounds_a_call_keep_each_trial_in_its_row(key, chunk_sizes, monkeypatch):
+    monkeypatch.setattr(chunks, "_ACCELERATOR_MOST_LANES", chunks._CPU_MOST_LANES)
     table = sweep(draw, {"scale": [1.0, 2.0, 4.0]}, key, seeds=7001)
     draws = jax.vmap(lambda seed: jax.random.uniform(jax.random.fold_in(key, seed)))(
         jnp.arange(7001)

@@ -1,4 +1,5 @@
 import chex
+import jax
 import jax.numpy as jnp
 import pytest
 
@@ -13,6 +14,7 @@ def test_pieces_hold_every_sample_once(samples):
     assert pieces(jnp.arange(samples)).ravel().tolist() == list(range(samples))
 
 
+@pytest.mark.skipif(jax.default_backend() != "cpu", reason="only a CPU takes pieces")
 def test_a_minibatch_in_pieces_gives_the_step_that_it_gives_whole(key):
     def whole(log_probability, *rest, **settings):
         assert log_probability.shape == (4096,)

@@ -103,6 +103,7 @@ def test_the_default_beam_narrows_a_large_tree():
 
 def test_chunks_change_nothing(monkeypatch, key):
     monkeypatch.setattr(limits, "_CPU_CHUNK_BYTES", 40)
+    monkeypatch.setattr(limits, "_ACCELERATOR_CHUNK_BYTES", 40)
     agent = Lookahead(depth=3, samples=3)  # used nowhere else, so that it is traced afresh
     assert "scan" in str(jax.make_jaxpr(agent.action_values)(random_tree(0), START, key))
     for seed in range(10):
