@@ -144,7 +144,9 @@ def refresh(old: Tree, lanes: jax.Array, make: Callable[..., Tree], *inputs: jax
     def refresh_group(carry: tuple[Tree, jax.Array]) -> tuple[Tree, jax.Array]:
         tree, waiting = carry
         (group,) = jnp.nonzero(waiting, size=-(-size // groups), fill_value=size)
-        fresh = jax.vmap(make)(*(array.at[group].get(mode="clip") for array in inputs))
+        # With one lane XLA knows the group, and would run `make` ahead of the loop, on every step.
+        own, group = jax.lax.optimization_barrier((inputs, group))
+        fresh = jax.vmap(make)(*(array.at[group].get(mode="clip") for array in own))
         tree = jax.tree.map(lambda leaf, new: leaf.at[group].set(new, mode="drop"), tree, fresh)
         return tree, waiting.at[group].set(False, mode="drop")
 

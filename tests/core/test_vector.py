@@ -57,6 +57,20 @@ def test_a_costly_init_runs_only_when_an_episode_ends(key):
     assert len(calls) == 2
 
 
+def test_a_lone_lanes_costly_init_is_not_compiled_ahead_of_its_loop(key):
+    """A callback cannot show this, as XLA moves only what has no side effect."""
+
+    class Costly(Clock):
+        def init(self, key):
+            return jnp.sort(jax.random.randint(key, (2000,), 0, 9, jnp.int32))[1000]
+
+    vector = jaxsim.VectorEnv(Costly(max_steps=5), 1)
+    batch, _ = jax.eval_shape(vector.reset, key)
+    program = jax.jit(vector.step).lower(batch, jnp.zeros(1, jnp.int32)).compile().as_text()
+    loops, _, every_step = program.partition("\nENTRY ")
+    assert " sort(" in loops and " sort(" not in every_step
+
+
 @pytest.mark.parametrize(("cpu", "inits"), [(True, 2), (False, 32)])
 def test_an_accelerator_restarts_its_lanes_in_fewer_groups(cpu, inits, key, monkeypatch):
     monkeypatch.setattr(batches, "on_cpu", lambda: cpu)
