@@ -39,13 +39,11 @@ class Figures:
     def works(self) -> list[str]:
         return list(dict.fromkeys(result.work for result in self.results.values()))
 
-    def peer(self, ours: Result) -> Result | None:
-        """The fastest peer at the same work and batch."""
-        rivals = [
-            other
-            for other in self.of(ours.work)
-            if other.interface in peers.NAMES and other.batch in (ours.batch, peers.ANY_BATCH)
-        ]
+    def peer(self, ours: Result, same_batch: bool = True) -> Result | None:
+        """The fastest peer at the same work."""
+        rivals = [other for other in self.of(ours.work) if other.interface in peers.NAMES]
+        if same_batch:
+            rivals = [other for other in rivals if other.batch in (ours.batch, peers.ANY_BATCH)]
         return _fastest(rivals) if ours.interface not in peers.NAMES else None
 
     def best(self, ours: Result) -> Result | None:
@@ -141,10 +139,11 @@ def matrix(figures: Figures, works: list[str]) -> str:
 
 
 def targets(figures: Figures, brief: bool = False) -> str:
+    """Against the peer at its own best batch, since some slow down at large ones."""
     rows = []
     for target in TARGETS:
         ours = figures.results[target.work, target.interface, target.batch]
-        peer = figures.peer(ours)
+        peer = figures.peer(ours, same_batch=False)
         against = f"{_times(ours.per_second / peer.per_second)} {peer.interface}"
         if not brief:
             rows.append([target.label, against, f"{target.least:g}x", f"{target.goal:g}x"])

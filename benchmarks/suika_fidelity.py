@@ -10,6 +10,7 @@ import numpy as np
 
 import jaxsim
 from benchmarks import pymunk_suika as peer
+from jaxsim.core.actor import Actor
 
 RULES = peer.Rules()
 _BOARDS_A_CALL = 16
@@ -65,10 +66,14 @@ def placement(states: Any) -> Placement:
     return Placement(np.median(overlaps), np.percentile(overlaps, 99), np.mean(misplaced))
 
 
-@jax.jit(static_argnames=("envs", "steps"))
 def drops_in_play(env: Any, agent: Any, key: jax.Array, envs: int, steps: int) -> tuple[Any, Any]:
     """The board before each drop and the settled one after it, both [steps, envs]."""
-    vector = jaxsim.VectorEnv(env, envs)
+    return _drops_in_play(Actor.of(env, agent), key, envs, steps)
+
+
+@jax.jit(static_argnames=("envs", "steps"))
+def _drops_in_play(actor: Actor, key: jax.Array, envs: int, steps: int) -> tuple[Any, Any]:
+    env, agent, vector = actor.env, actor.agent, jaxsim.VectorEnv(actor.env, envs)
 
     def step(batch: Any, key: jax.Array) -> tuple[Any, Any]:
         keys = jax.random.split(key, envs)

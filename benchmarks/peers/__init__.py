@@ -65,7 +65,7 @@ def cases(subject: str, accelerator: bool) -> list[Case]:
     by_subject = {
         "suika": [
             *_serial("suika", "Pymunk", "drops", partial(on_the_host.pymunk, "random", 24)),
-            *_serial("suika, greedy", "Pymunk", "moves", partial(on_the_host.pymunk, "greedy", 2)),
+            *_serial("suika, greedy", "Pymunk", "moves", partial(on_the_host.pymunk, "greedy", 4)),
         ],
         "connect_four": [
             *_at("connect_four", "pgx", "steps", jax_libraries.pgx_loop, _LOOP_BATCHES),

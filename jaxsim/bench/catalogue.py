@@ -118,7 +118,7 @@ def _logs(products: int, *batches: int) -> Entry:
 
 # A call outlasts the mean game, so that it meets piles of every height.
 _SUIKA: dict[str, Any] = {"unit": "drops", "fewest_steps": 160, "steps_a_call": 2**13}
-_SUIKA_MOVES: dict[str, Any] = {"settings": {"max_steps": 300}, "unit": "moves"}
+_SUIKA_BEST = Play("suika", {"max_steps": 300}, "best", unit="moves")  # It can last for thousands.
 _SOCIETY = Play(
     "society",
     {"max_steps": 16},
@@ -137,8 +137,8 @@ _SUBJECTS: dict[str, list[Entry]] = {
             _play(_observing("suika", kind, **_SUIKA), ["loop"], 200)
             for kind in ("columns", "channels", "levels", "rgb")
         ),
-        _play(Play("suika", agent="greedy", **_SUIKA_MOVES), ["evaluate"], most_on_cpu=64),
-        _play(Play("suika", agent="best", **_SUIKA_MOVES), ["evaluate"], 1, 6, 4096, most_on_cpu=6),
+        _play(Play("suika", agent="greedy", unit="moves"), ["evaluate"], most_on_cpu=64),
+        _play(_SUIKA_BEST, ["evaluate"], 1, 6, 4096, most_on_cpu=6),
         _other("suika, a GIF of best", "drops", {"command": pipelines.animation}, 300),
     ],
     "connect_four": [

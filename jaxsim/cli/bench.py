@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from jaxsim.bench import Case, Result
     from jaxsim.core.env import Env
 
-_CUSTOM_BATCH = 1024
+_RANDOM_BATCH, _AGENT_BATCH = 1024, 64  # An agent that searches takes far longer over an episode.
 
 
 def bench(
@@ -156,7 +156,8 @@ def _custom(
     if remembers:
         every = tuple(name for name in every if name not in ("vmap", "loop"))
     names = interfaces or (every if everything else ["evaluate"])
-    return list(play.cases(names, batches or (BATCHES if everything else [_CUSTOM_BATCH])))
+    usual = _AGENT_BATCH if agent else _RANDOM_BATCH
+    return list(play.cases(names, batches or (BATCHES if everything else [usual])))
 
 
 def _print_table(results: list["Result"]) -> None:
