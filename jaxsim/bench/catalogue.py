@@ -163,7 +163,7 @@ _SUBJECTS: dict[str, list[Entry]] = {
         _play(_fire(1024, 1024), COMPILED, 4),
         _play(Play("forest_fire", {"max_steps": 128}, fewest_steps=4, steps_a_call=2**14)),
     ],
-    "helicopter": [_play(Play("helicopter", {"max_steps": 128}))],
+    "helicopter": [_play(Play("helicopter", {"max_steps": 128}, fewest_steps=4))],
     "recogym": [_play(Play("recogym"))],
     "society": [
         _play(_SOCIETY, ["loop", "rollout", "evaluate", "python"], *BATCHES[1:]),
