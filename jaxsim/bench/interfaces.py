@@ -79,7 +79,8 @@ def plain_vmap(job: Job, timer: Timer) -> Rate:
         return states, _fold(job, totals, jax.vmap(env.observe)(states), reward)
 
     states = jax.jit(start)(timer.key())
-    totals = _fold(job, None, jax.jit(jax.vmap(env.observe))(states), jnp.zeros(job.lanes))
+    observation = jax.jit(jax.vmap(env.observe))(states) if job.observed else None
+    totals = _fold(job, None, observation, jnp.zeros(job.lanes))
     return timer.steps(step, (states, totals), job.steps, job.units_a_batch)
 
 

@@ -60,7 +60,7 @@ class ForestLattice(Lattice):
 
     def grid(self, state: Forest) -> jax.Array:
         """int8 [H, W]: 0 empty, 1 tree, 2 burning. It takes a batch of states too."""
-        return planes.unpack(self, state.trees, state.burning).astype(jnp.int8)
+        return planes.unpack(self, state.trees, state.burning)
 
     def tick(self, forest: Forest, key: jax.Array) -> Forest:
         """Update every cell at once."""

@@ -55,10 +55,10 @@ def pack(lattice: Lattice, cells: jax.Array) -> jax.Array:
 
 
 def unpack(lattice: Lattice, *planes: jax.Array) -> jax.Array:
-    """To int32 [..., H, W], whose bit k comes from plane k."""
+    """To int8 [..., H, W], whose bit k comes from plane k."""
     batch, height, width = planes[0].shape[:-1], lattice.height, lattice.width
     cells = sum(
-        jnp.where(plane[..., None] & _EACH_BIT != 0, np.int32(1 << bit), 0)
+        jnp.where(plane[..., None] & _EACH_BIT != 0, np.int8(1 << bit), np.int8(0))
         for bit, plane in enumerate(planes)
     )
     cells = stored(jnp.asarray(cells)).reshape(*batch, -1)
