@@ -12,7 +12,7 @@ from jaxsim.core.errors import InputError
 from jaxsim.play.candidates import candidates_picture
 from jaxsim.play.game import Game, Moment
 
-_LINE, _NARROWEST, _MEASURED_MOMENTS = 18, 160, 12
+_LINE, _NARROWEST, _MEASURED_MOMENTS, _SMALLEST_TYPE = 18, 160, 12, 8
 
 
 class Panel:
@@ -68,8 +68,16 @@ class Panel:
         picture.paste(scene, ((picture.width - width) // 2, top))
         for row, line in enumerate(lines):
             place = picture.width / 2, (row + 0.6) * _LINE
-            drawing.write(picture, place, line, 14 if row < len(lines) - 1 else 12, anchor="mm")
+            points = _fitting(line, 14 if row < len(lines) - 1 else 12, picture.width)
+            drawing.write(picture, place, line, points, anchor="mm")
         return picture
+
+
+def _fitting(line: str, size: int, width: int) -> int:
+    """The largest size of type, up to this one, at which the line fits and can still be read."""
+    while size > _SMALLEST_TYPE and drawing.font(size).getlength(line) > width:
+        size -= 1
+    return size
 
 
 def progress(env: Env, moment: Moment) -> str:
