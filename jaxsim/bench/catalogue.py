@@ -198,7 +198,7 @@ _SUBJECTS: dict[str, list[Entry]] = {
         ),
     ],
     "sweeps": [
-        _sweeps("100-step walks", pipelines.walk, *BATCHES, 2**20),
+        _sweeps("100-step walks", pipelines.walk, *BATCHES, 2**20, most_on_cpu=2**20),
         _sweeps("forest fires", pipelines.fire, most_on_cpu=4096),
         _sweeps("PPO runs", pipelines.ppo_run, most_on_cpu=64),
     ],

@@ -20,6 +20,7 @@ from jaxsim.core.errors import InputError, check_count
 AXIS = "lanes"
 SPLIT, SHARED = PartitionSpec(AXIS), PartitionSpec()
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+_WHOLE_KERNELS = "--xla_disable_hlo_passes=cpu-parallel-task-assigner"
 _CONFINED = contextvars.ContextVar("confined", default=False)
 
 
@@ -27,6 +28,8 @@ def use_all_cores() -> int:
     """Make one CPU device for each core that this process may use, and return how many.
 
     XLA runs a compiled loop on about one core. Call this before JAX computes anything.
+
+    It also adds to `XLA_FLAGS`, so that XLA does not split each small kernel among the same cores.
     """
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     cores = cores or 1
@@ -38,6 +41,8 @@ def use_all_cores() -> int:
                 "JAX has already started. Call jaxsim.use_all_cores() before making any key, "
                 "array or environment."
             ) from error
+    if _WHOLE_KERNELS not in (flags := os.environ.get("XLA_FLAGS", "")):
+        os.environ["XLA_FLAGS"] = f"{flags} {_WHOLE_KERNELS}".strip()
     return cores
 
 
