@@ -159,21 +159,25 @@ def plot(figures: Figures, path: Path) -> None:
 
     picture = Figure(figsize=(11, 6.2), layout="constrained")
     colours: dict[str, str] = {}
+    legend = {}
     for axes, work in zip(picture.subplots(2, 3).flat, _PLOTTED, strict=True):
         results = figures.of(work)
         for interface in dict.fromkeys(result.interface for result in results):
             points = sorted((r.batch, r.per_second) for r in results if r.interface == interface)
-            style = {"label": interface, "color": "black", "linestyle": "--"}
-            if interface not in peers.NAMES:
+            style = {"label": "the peer", "color": "black", "linestyle": "--"}
+            if interface in peers.NAMES:
+                axes.set_title(f"{work}, against {interface}", fontsize=11)
+            else:
                 colour = colours.setdefault(interface, f"C{len(colours)}")
-                style |= {"color": colour, "linestyle": "-", "marker": "."}
+                style = {"label": interface, "color": colour, "marker": "."}
             if points[0][0] == peers.ANY_BATCH:
                 axes.axhline(points[0][1], **style)
             else:
                 axes.plot(*zip(*points, strict=True), **style)
-        axes.set(xscale="log", yscale="log", title=work, xlabel="batch")
+        axes.set(xscale="log", yscale="log", xlabel="batch")
         axes.set_ylabel(f"{results[0].unit} a second")
-        axes.legend(fontsize=7, frameon=False)
+        legend |= {line.get_label(): line for line in axes.lines}
+    picture.legend(legend.values(), legend, loc="outside lower center", ncols=6, frameon=False)
     picture.savefig(path, dpi=90)
 
 
@@ -187,7 +191,8 @@ def publish(figures: Figures) -> None:
         elif name in ("targets", "headlines"):
             text = targets(figures, brief=name == "headlines")
         else:
-            text = matrix(figures, [work for work in figures.works() if re.match(name, work)])
+            works = sorted(figures.works(), key=str.lower)
+            text = matrix(figures, [work for work in works if re.match(name, work)])
         return f"<!-- {name} -->\n{text}\n<!-- end -->"
 
     for page in ROOT / "docs/benchmarks.md", ROOT / "README.md":
